@@ -1,0 +1,1 @@
+"""Rankings, summaries, the metric catalogue and rules, as pure functions."""

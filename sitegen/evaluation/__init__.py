@@ -1,0 +1,1 @@
+"""Compile, judge, time and profile kernels. The only package that imports torch."""

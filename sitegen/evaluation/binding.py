@@ -1,0 +1,64 @@
+"""Join a loaded kernel to its task, so that it is called exactly as the reference is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from sitegen.evaluation.program import TaskProgram
+
+Signature = list[tuple[str, list[int]]]  # the name and shape of each tensor in the reference's state
+
+
+def state_of(model: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """Parameters, buffers and plain tensor attributes, each once."""
+    state: dict[str, torch.Tensor] = {**dict(model.named_parameters()), **dict(model.named_buffers())}
+    seen = {id(tensor) for tensor in state.values()}
+    for prefix, module in model.named_modules():
+        for name, value in vars(module).items():
+            if isinstance(value, torch.Tensor) and id(value) not in seen:
+                seen.add(id(value))
+                state[f"{prefix}.{name}".lstrip(".")] = value
+    return state
+
+
+@dataclass
+class Bound:
+    call: Callable[..., Any]  # takes the task's inputs
+    model: torch.nn.Module
+    state: list[torch.Tensor | None]  # where each tensor of the reference's state goes, if anywhere
+    unmatched: list[str]  # the kernel's own parameters that the reference has no value for
+
+
+def bind(program: TaskProgram, entry: Any, seed: int, signature: Signature | None = None) -> Bound:
+    """`entry` is the kernel's module. The same seed as the reference's gives it the same weights."""
+    if hasattr(entry, "ModelNew"):
+        if signature is None:
+            signature = [(name, list(t.shape)) for name, t in state_of(program.model(seed)).items()]
+        return _bind_model(program.model(seed, entry.ModelNew), signature)
+    if not hasattr(entry, "forward"):
+        raise AttributeError("the kernel exports neither `forward` nor `ModelNew`")
+    model = program.model(seed)
+    state = list(state_of(model).values())
+    if program.functional:
+        return Bound(partial(model, fn=entry.forward), model, [*state], [])
+    return Bound(lambda *inputs: entry.forward(*inputs, *state), model, [*state], [])
+
+
+def _bind_model(model: torch.nn.Module, signature: Signature) -> Bound:
+    """Match by name, then by shape and order."""
+    free = state_of(model)
+    matched = {name: free.pop(name) for name, shape in signature if name in free and _fits(free[name], shape)}
+    for name, shape in signature:
+        if name not in matched:
+            twin = next((key for key, tensor in free.items() if _fits(tensor, shape)), None)
+            if twin is not None:
+                matched[name] = free.pop(twin)
+    unmatched = [name for name, tensor in free.items() if isinstance(tensor, torch.nn.Parameter)]
+    return Bound(model, model, [matched.get(name) for name, _ in signature], unmatched)
+
+
+def _fits(tensor: torch.Tensor, shape: list[int]) -> bool:
+    return list(tensor.shape) == list(shape)

@@ -1,0 +1,51 @@
+"""Frozen, typed records that every stage shares."""
+
+from sitegen.model.collection import Collection, Credit, Kernel, Language, Reported, Task, source_digest
+from sitegen.model.diagnostics import (
+    CompilerReport,
+    Diagnostic,
+    FunctionResources,
+    Lint,
+    Note,
+    SanitizerReport,
+)
+from sitegen.model.profiles import Launch, Metric, NsightProfile, NsightRule, Operator, OperatorProfile
+from sitegen.model.record import Record
+from sitegen.model.run import PROTOCOL, Environment, Flag, Run, Timing, Trial, Verdict
+from sitegen.model.settings import Settings
+from sitegen.model.task_records import Audit, CompileBaseline, Shortcut, Workload
+
+__all__ = [
+    "PROTOCOL",
+    "Audit",
+    "Collection",
+    "CompileBaseline",
+    "CompilerReport",
+    "Credit",
+    "Diagnostic",
+    "Environment",
+    "Flag",
+    "FunctionResources",
+    "Kernel",
+    "Language",
+    "Launch",
+    "Lint",
+    "Metric",
+    "Note",
+    "NsightProfile",
+    "NsightRule",
+    "Operator",
+    "OperatorProfile",
+    "Record",
+    "Reported",
+    "Run",
+    "SanitizerReport",
+    "Settings",
+    "Shortcut",
+    "Task",
+    "Timing",
+    "Trial",
+    "Verdict",
+    "Workload",
+    "source_digest",
+]

@@ -1,0 +1,97 @@
+"""The outcome of judging one kernel on one device."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from sitegen.model.diagnostics import CompilerReport
+from sitegen.model.record import Record
+
+# Raise this whenever a change to judging or timing could change a stored verdict or figure.
+PROTOCOL = 1
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    WRONG = "wrong"
+    REJECTED = "rejected"
+    UNTESTABLE = "untestable"
+    BUILD_FAILED = "build-failed"
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+    NOT_RUN = "not-run"
+
+
+class Flag(StrEnum):
+    LIBRARY_ONLY = "library-only"
+    REDUCED_PRECISION = "reduced-precision"
+    SHAPE_DIFFERS = "shape-differs"
+    SIDE_STREAM = "side-stream"
+    NONDETERMINISTIC = "nondeterministic"
+    FIXED_SHAPE = "fixed-shape"
+    NARROW_RANGE = "narrow-range"
+    NEEDS_OLDER_TORCH = "needs-older-torch"
+    SANITIZER = "sanitizer"
+
+
+@dataclass(frozen=True)
+class Environment:
+    device: str  # "NVIDIA H100 80GB HBM3", or "CPU: " and the processor's name
+    torch: str = ""
+    python: str = ""
+    driver: str = ""
+    cuda: str = ""
+    capability: str = ""  # "9.0"; empty on a CPU
+    multiprocessors: int = 0
+    tf32_matmul: bool = False
+    tf32_convolution: bool = False
+    sitegen: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One checked call. Errors are relative L2 errors against float64, of the worst output."""
+
+    name: str
+    seed: int
+    passed: bool
+    error: float | None = None  # None where the output was not finite or had another shape
+    reference_error: float | None = None
+    allowed: float | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Medians, and the raw samples behind them. Sample i of kernel and baseline had the same inputs."""
+
+    runtime_ms: float  # device time, which is ranked
+    eager_ms: float
+    speedup: float
+    speedup_low: float  # 95% interval
+    speedup_high: float
+    wall_ms: float | None = None
+    eager_wall_ms: float | None = None
+    eager_tf32_ms: float | None = None  # only where allowing TF32 speeds the baseline up
+    peak_memory_bytes: int | None = None
+    own_share: float | None = None  # of GPU time, spent in the submission's own kernels; 0 to 1
+    samples_ms: tuple[float, ...] = ()
+    eager_samples_ms: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Record):
+    protocol: int
+    environment: Environment
+    verdict: Verdict
+    reason: str  # one or two sentences, the cause first
+    log: str = ""
+    flags: dict[Flag, str] = field(default_factory=dict)  # each with its evidence, in a sentence
+    settings: dict[str, str] = field(default_factory=dict)  # all must match for the run to be reused
+    seed: int | None = None  # --seed repeats the run
+    mode: str = "train"  # the reference's mode that the kernel matched: "train" or "eval"
+    trials: tuple[Trial, ...] = ()
+    timing: Timing | None = None
+    compiler: CompilerReport | None = None
+
+    @property
+    def conclusive(self) -> bool:
+        return self.verdict is not Verdict.NOT_RUN

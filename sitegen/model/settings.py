@@ -1,0 +1,39 @@
+"""Every option of a command, after site.toml and the command line have been merged."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path = Path()  # holds content/ and templates/
+
+    sources: tuple[str, ...] = ()  # [ENTRANT=]WHERE; none means the example collection
+    tasks: str | None = None  # where a KernelBench run's problems are
+    levels: tuple[int, ...] = ()
+    task_filters: tuple[str, ...] = ()
+    kernel_filters: tuple[str, ...] = ()
+    top: int | None = None
+    only_correct: bool = False
+    update_source: bool = False  # move a hub source to its newest commit
+
+    results: Path = Path("content/results")
+    evaluate: bool = True
+    force: bool = False
+    device: str = "cuda"
+    baselines: tuple[str, ...] = ("eager", "compile")
+    profile: bool = True
+    lint: bool = True
+    sanitize: bool = False
+    timeout: float = 60.0  # seconds for a kernel to load, or to answer one call
+    jobs: int | None = None
+    seed: int | None = None
+    dry_run: bool = False
+    max_time: float | None = None  # seconds
+    shard: tuple[int, int] | None = None  # (I, N), I counted from 1
+    scheduler: str | None = None
+
+    out: Path = Path("public")
+    base_url: str = ""
+    title: str = "Kernel report"
+    gpu: str | None = None

@@ -1,0 +1,1 @@
+"""Parsers for tool output, shared by reported and measured data."""

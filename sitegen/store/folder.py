@@ -1,0 +1,111 @@
+"""The store on disk: results/<task>-<digest>/<kernel digest or "task">.<kind>.<unique>.json"""
+
+import gzip
+import os
+import secrets
+import zlib
+from collections import defaultdict
+from pathlib import Path
+from typing import TypeVar
+
+from sitegen.errors import UserError
+from sitegen.model import Kernel, NsightProfile, OperatorProfile, Record, Run, Task
+from sitegen.store.codec import KINDS, NewerFormatError, decode, encode
+
+R = TypeVar("R", bound=Record)
+
+_COMPRESSED = (NsightProfile, OperatorProfile)  # long and repetitive: nine tenths of a plain store
+_ABOUT_TASK = "task"
+
+
+class Store:
+    """Files are never changed or removed, so a file's name stands for its content."""
+
+    def __init__(self, root: Path) -> None:
+        if root.exists() and not root.is_dir():
+            raise UserError(f"{root} is a file; --results names the folder that holds stored runs.")
+        self.root = root
+        self.problems: dict[str, str] = {}  # a warning for each file that could not be read
+        self._folders: dict[str, list[Path]] = defaultdict(list)
+        self._listings: dict[str, dict[str, list[str]]] = {}
+        for folder in sorted(root.glob("*-*/")):
+            self._folders[folder.name.rpartition("-")[2]].append(folder)
+
+    def save(self, task: Task, record: Record) -> Path:
+        folders = self._folders[task.digest]
+        if not folders:
+            folders.append(self.root / f"{task.slug[:60]}-{task.digest}")
+        subject = record.kernel or _ABOUT_TASK
+        day = record.created[:10].replace("-", "")
+        name, data = f"{subject}.{KINDS[type(record)]}.{day}-{secrets.token_hex(4)}.json", encode(record)
+        if isinstance(record, _COMPRESSED):
+            name, data = f"{name}.gz", gzip.compress(data, mtime=0)
+        path = folders[0] / name
+        listing = self._listing(task)
+        _write_atomically(path, data)
+        listing.setdefault(subject, []).append(str(path))
+        return path
+
+    def files(self, subject: Kernel | Task) -> list[str]:
+        """The paths of every record about a kernel, or about a task itself, without reading them."""
+        task, digest = _identify(subject)
+        return self._listing(task).get(digest or _ABOUT_TASK, [])
+
+    def records(self, kind: type[R], subject: Kernel | Task) -> list[R]:
+        """Every readable record of one kind, oldest first."""
+        task, digest = _identify(subject)
+        marker = f".{KINDS[kind]}."
+        found = []
+        for path in self.files(subject):
+            if marker not in path[path.rfind(os.sep) :]:
+                continue
+            try:
+                data = Path(path).read_bytes()
+                record = decode(gzip.decompress(data) if path.endswith(".gz") else data)
+                if not isinstance(record, kind) or (record.task, record.kernel) != (task.digest, digest):
+                    raise ValueError("its content belongs to another name")
+                found.append(record)
+            except NewerFormatError as error:
+                self.problems[path] = f"{path} is skipped: {error}."
+            except (OSError, ValueError, EOFError, zlib.error) as error:
+                self.problems[path] = f"{path} is damaged and counts as not measured ({error})."
+        return sorted(found, key=lambda record: record.created)
+
+    def current(self, kind: type[R], subject: Kernel | Task) -> dict[str, R]:
+        """The record that counts for each device: the newest conclusive one of the newest protocol."""
+        return {record.device: record for record in sorted(self.records(kind, subject), key=_standing)}
+
+    def _listing(self, task: Task) -> dict[str, list[str]]:
+        if task.digest not in self._listings:
+            listing: dict[str, list[str]] = {}
+            for folder in self._folders.get(task.digest, ()):
+                for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+                    if entry.name.endswith((".json", ".json.gz")):
+                        listing.setdefault(entry.name.partition(".")[0], []).append(entry.path)
+            self._listings[task.digest] = listing
+        return self._listings[task.digest]
+
+
+def _identify(subject: Kernel | Task) -> tuple[Task, str]:
+    return (subject, "") if isinstance(subject, Task) else (subject.task, subject.digest)
+
+
+def _standing(record: Record) -> tuple[bool, int, str]:
+    conclusive = record.conclusive if isinstance(record, Run) else not getattr(record, "unavailable", "")
+    return conclusive, getattr(record, "protocol", 0), record.created
+
+
+def _write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Can't write to {path.parent}: {error.strerror}. Stored runs are intact.") from error
