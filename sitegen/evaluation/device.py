@@ -1,0 +1,57 @@
+"""Find the devices to evaluate on, without importing torch into this process."""
+
+import ctypes
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+
+from sitegen.evaluation.isolation import clean_environment, scrub_log
+from sitegen.model import Environment
+
+INSTALL_TORCH = 'install it with `pip install ".[eval]"` in the sitegen folder'
+
+
+class NoDeviceError(Exception):
+    """Nothing can be measured here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str  # "cuda" or "cpu"
+    lock_name: str
+    environment: Environment
+    variables: dict[str, str] = field(default_factory=dict)  # make a child see this device alone
+    memory_bytes: int = 0
+
+
+def find_devices(kind: str) -> list[Device]:
+    if kind == "cuda" and not _has_gpu():
+        raise NoDeviceError("No NVIDIA GPU was found")
+    if sys.platform != "linux":
+        raise NoDeviceError("Evaluation needs Linux")
+    if importlib.util.find_spec("torch") is None:
+        found = "There is a GPU, but torch" if kind == "cuda" else "torch"
+        raise NoDeviceError(f"{found} is not installed; {INSTALL_TORCH}")
+    command = [sys.executable, "-P", "-m", "sitegen.evaluation.describe_devices", kind]
+    answer = subprocess.run(command, env=clean_environment(), capture_output=True, text=True, check=False)
+    if answer.returncode != 0:
+        cause = scrub_log(answer.stderr).rpartition("\n")[2] or f"exit status {answer.returncode}"
+        raise NoDeviceError(f"torch can't use the {'GPU' if kind == 'cuda' else 'CPU'}: {cause}")
+    described = json.loads(answer.stdout.splitlines()[-1])
+    return [Device(**{**entry, "environment": Environment(**entry["environment"])}) for entry in described]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def _has_gpu() -> bool:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
