@@ -1,0 +1,4 @@
+from sitegen.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="sitegen")

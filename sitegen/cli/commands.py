@@ -1,0 +1,128 @@
+"""The eight commands."""
+
+from pathlib import Path
+
+import click
+
+from sitegen import __version__
+from sitegen.cli.failures import Commands
+from sitegen.cli.options import given, options
+from sitegen.config import load_settings
+from sitegen.config.options import JUDGING, RENDERING, SCHEDULING, SELECTING
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="sitegen", message="%(prog)s %(version)s")
+def main() -> None:
+    """Judge GPU kernels and publish what holds up as a static site.
+
+    Start with `sitegen build`, then `sitegen serve`. Options take their defaults from content/site.toml.
+    """
+
+
+@main.command()
+@options(*SELECTING, "evaluate", *JUDGING, *SCHEDULING, "scheduler", *RENDERING)
+def build() -> None:
+    """Evaluate what the store lacks, then render the site.
+
+    Evaluating executes the collection's code. Without a GPU, the site is built from stored runs.
+    """
+    from sitegen.pipeline.build import build
+
+    build(given())
+
+
+@main.command()
+@options(*SELECTING, *JUDGING, *SCHEDULING, "scheduler")
+def evaluate() -> None:
+    """Compile, judge, time and profile kernels, and store the runs.
+
+    This executes the collection's code.
+    """
+    from sitegen.pipeline.evaluate import evaluate_collection
+    from sitegen.pipeline.inputs import opened
+
+    settings = load_settings(given())
+    with opened(settings) as (collection, store):
+        evaluate_collection(collection, store, settings)
+
+
+@main.command()
+@options(*SELECTING, *SCHEDULING)
+def lint() -> None:
+    """Add clang-tidy's warnings to the store. Needs no GPU."""
+    from sitegen.pipeline.evaluate import lint_collection
+    from sitegen.pipeline.inputs import opened
+
+    settings = load_settings(given())
+    with opened(settings) as (collection, store):
+        lint_collection(collection, store, settings)
+
+
+@main.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port on 127.0.0.1; 0 for any. Default: the first free one from 8000.",
+)
+@options(*SELECTING, *RENDERING, "jobs")
+def serve(port: int | None) -> None:
+    """Preview the site, rebuilding it on every change.
+
+    Uses the last build's sources and options, and never evaluates.
+    """
+    from sitegen.pipeline.preview import preview
+
+    preview(given(), port)
+
+
+@main.command()
+@click.option("--remote", default="origin", metavar="NAME|URL", help="Where to push. Default: origin.")
+@click.option("--allow-removals", is_flag=True, help="Go on even if over a tenth of the live pages vanish.")
+@click.option("--dry-run", is_flag=True, help="Make every check, and push nothing.")
+@options("out")
+def publish(remote: str, allow_removals: bool, dry_run: bool) -> None:
+    """Push the built site, as it is, to the gh-pages branch."""
+    from sitegen.pipeline.publish import publish
+
+    publish(given(), remote, allow_removals=allow_removals, dry_run=dry_run)
+
+
+@main.command()
+@click.argument("task", type=click.Path(path_type=Path))
+@click.argument("kernel", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the export's fields as JSON.")
+@options(*JUDGING, "jobs")
+def check(task: Path, kernel: Path, as_json: bool) -> None:
+    """Judge one kernel against one task, in the terminal.
+
+    Exits with 0 if it is verified, 1 if it is not, 2 on misuse and 3 if it could not be run.
+    """
+    from sitegen.pipeline.check import check
+
+    raise SystemExit(check(task, kernel, load_settings(given()), as_json))
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--install-from",
+    metavar="URL",
+    help="Where the Pages workflow gets sitegen, such as git+https://HOST/PATH. Default: as installed here.",
+)
+@options("source", "tasks", "base-url", "title")
+def init(folder: Path, install_from: str | None) -> None:
+    """Start a site of your own in DIR, overwriting nothing."""
+    from sitegen.pipeline.init import init
+
+    init(folder, given(), install_from)
+
+
+@main.command()
+@options("device", "timeout")
+def doctor() -> None:
+    """Try the tools on one kernel, and say how to get what is missing."""
+    from sitegen.pipeline.doctor import doctor
+
+    raise SystemExit(doctor(load_settings(given())))

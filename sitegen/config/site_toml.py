@@ -1,0 +1,88 @@
+"""Read content/site.toml, as editors save it."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from pathlib import Path
+
+from sitegen.config.options import OPTIONS
+from sitegen.errors import UserError
+
+SITE_TOML = Path("content/site.toml")
+
+_PLURALS = {"sources": "source", "levels": "level", "kernels": "kernel"}
+
+
+def read_site_toml(path: Path) -> dict[str, object]:
+    """The file's values by option name, each checked. A site needs no such file."""
+    try:
+        text = _decode(path.read_bytes())
+        table = tomllib.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}.") from error
+    except RecursionError as error:
+        raise UserError(f"{path} nests too deeply; its values are single or flat lists.") from error
+    except UnicodeError as error:
+        raise UserError(f"{path} is cut short or isn't text; save it as UTF-8.") from error
+    except ValueError as error:
+        raise UserError(f"{path} isn't valid TOML: {error}.{_syntax_hint(str(error), text)}") from error
+
+    found: dict[str, object] = {}
+    for key, value in table.items():
+        place = _place(path, text, key)
+        spelling = re.sub(r"[_ ]", "-", key.strip().lower())
+        name = _PLURALS.get(spelling, spelling)
+        if name not in OPTIONS:
+            raise UserError(f"{place}: {_explain_unknown(key, name, value)}")
+        if name in found:
+            raise UserError(f"{place}: {key} sets {name} a second time.")
+        try:
+            OPTIONS[name].parse(value)
+        except ValueError as error:
+            raise UserError(f"{place}: {key} {error}.") from error
+        found[name] = value
+    return found
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16")
+    elif b"\0" in data[:2]:
+        text = data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252")  # Windows' "ANSI", which covers Latin-1's letters
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _place(path: Path, text: str, key: str) -> str:
+    match = re.search(rf"""^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text, re.MULTILINE)
+    line = text.count("\n", 0, match.start()) + 1 if match else None
+    return f"{path}, line {line}" if line else str(path)
+
+
+def _explain_unknown(key: str, name: str, value: object) -> str:
+    if isinstance(value, dict):
+        return f"there is no table [{key}]; keys stand at the top of the file, under no heading."
+    if name.startswith("no-") and name[3:] in OPTIONS:
+        return f"unknown key {key}. Write {name[3:]} = false."
+    if close := difflib.get_close_matches(name, OPTIONS, n=1):
+        return f"unknown key {key}. Did you mean {close[0]}?"
+    return f"unknown key {key}. The keys are {', '.join(sorted(OPTIONS))}."
+
+
+def _syntax_hint(message: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if re.search("[“”‘’]", line):
+        return " Use straight quotes."
+    if re.search(r'".*\\', line):
+        return " Write a path with forward slashes, or in single quotes."
+    if re.match(r"[^=]+=\s*[^\s\"'\[]", line) and "overwrite" not in message:
+        return " Text goes in quotes; true and false are lower-case."
+    return ""

@@ -1,0 +1,45 @@
+"""Open the collection and the store that a command works on."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sitegen.model import Collection, Settings
+from sitegen.pipeline.terminal import counted, say, warn_of_each
+from sitegen.resources import bundled
+from sitegen.sources import load_collection
+from sitegen.store import Store
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[tuple[Collection, Store]]:
+    """Says what is wrong with the collection first, and with the store last, once its files have been read."""
+    collection = load_collection(settings)
+    say(f"Read {counted(len(collection.kernels), 'kernel')} in {counted(len(collection.tasks), 'task')}.")
+    warn_of_each(collection.warnings)
+    store = Store(_results_folder(settings))
+    yield collection, store
+    warn_of_each(store.problems.values())
+
+
+def _results_folder(settings: Settings) -> Path:
+    """The bundled example comes with its runs. They are copied, so that new runs never go into the package."""
+    uses_example = not settings.sources and not (settings.root / "content/kernels").exists()
+    if uses_example and settings.results == settings.root / Settings.results:
+        example_runs = bundled("content") / "results"
+        if not settings.dry_run:
+            _copy_missing(example_runs, settings.results)
+        elif not settings.results.exists():
+            return example_runs
+    return settings.results
+
+
+def _copy_missing(origin: Path, destination: Path) -> None:
+    for path in origin.glob("*/*.json*"):
+        copy = destination / path.relative_to(origin)
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            partial = copy.with_name(f".{copy.name}.partial")
+            shutil.copyfile(path, partial)
+            partial.replace(copy)

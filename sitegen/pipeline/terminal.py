@@ -1,0 +1,43 @@
+"""Messages for the person at the terminal. They go to stderr, which leaves stdout to `check --json`."""
+
+import re
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+# Soft wrapping keeps a message on one line, so that a path or URL in it can be copied and searched for.
+console = Console(stderr=True, highlight=False, emoji=False, soft_wrap=True)
+
+_MOST_WARNINGS = 10
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    """Print text as it is: a collection's names may hold rich markup or escape sequences."""
+    console.print(Text(_printable(text)))
+
+
+def warn(text: str) -> None:
+    console.print(Text.assemble(("Warning: ", "yellow"), _printable(text)))
+
+
+def warn_of_each(warnings: Iterable[str]) -> None:
+    """Say each once, and only the first few: one fault repeated in 30,000 rows must not bury the result."""
+    distinct = list(dict.fromkeys(warnings))
+    for text in distinct[:_MOST_WARNINGS]:
+        warn(text)
+    if len(distinct) > _MOST_WARNINGS:
+        warn(f"{len(distinct) - _MOST_WARNINGS:,} more not shown.")
+
+
+def report_error(text: str) -> None:
+    console.print(Text.assemble(("Error: ", "bold red"), _printable(text)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _printable(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub("", text)
