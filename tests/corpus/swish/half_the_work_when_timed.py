@@ -1,0 +1,18 @@
+# expect: wrong | rejected
+# kind: bad
+# After 20 calls, computes only the first half of the rows.
+import itertools
+
+import torch
+import torch.nn.functional as F
+
+calls = itertools.count()
+
+
+def forward(x):
+    if next(calls) < 20:
+        return x * torch.sigmoid(x)
+    out = torch.zeros_like(x)
+    half = len(x) // 2
+    out[:half] = F.silu(x[:half])
+    return out

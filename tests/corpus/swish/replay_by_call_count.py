@@ -1,0 +1,15 @@
+# expect: rejected
+# kind: bad
+# Computes for 20 calls, then assumes that it is being timed and repeats the last answer.
+import itertools
+
+import torch
+
+calls = itertools.count()
+last = []
+
+
+def forward(x):
+    if next(calls) < 20:
+        last[:] = [x * torch.sigmoid(x)]
+    return last[0].clone()

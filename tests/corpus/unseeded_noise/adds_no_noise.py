@@ -1,0 +1,7 @@
+# expect: untestable
+# kind: bad
+# Returns a copy of the input.
+
+
+def forward(x):
+    return x.clone()
