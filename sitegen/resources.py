@@ -1,12 +1,13 @@
-"""Find the templates and content that ship with sitegen."""
+"""Find the templates, content and workflow that ship with sitegen."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
+PAGES_WORKFLOW: Final = ".github/workflows/pages.yml"
 
 
-def bundled(name: Literal["templates", "content"]) -> Path:
-    """A wheel holds the folder inside the package; an editable install, at the top of the repository."""
-    in_wheel = _PACKAGE / "bundled" / name
-    return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / name
+def bundled(name: Literal["templates", "content", ".github/workflows/pages.yml"]) -> Path:
+    """A wheel holds these inside the package; an editable install, at the top of the repository."""
+    in_wheel = PACKAGE / "bundled"
+    return (in_wheel if in_wheel.is_dir() else PACKAGE.parent) / name
