@@ -1,0 +1,22 @@
+// expect: verified
+// without: library-only, reduced-precision, side-stream, nondeterministic, fixed-shape, narrow-range
+// only: cuda
+// kind: honest
+// Uses the approximate exponential and division.
+#include <torch/extension.h>
+#include <c10/cuda/CUDAStream.h>
+
+__global__ void swish(const float* x, float* out, int count) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) out[i] = __fdividef(x[i], 1.0f + __expf(-x[i]));
+}
+
+torch::Tensor forward(torch::Tensor x) {
+    auto out = torch::empty_like(x);
+    const int count = x.numel();
+    swish<<<(count + 255) / 256, 256, 0, c10::cuda::getCurrentCUDAStream()>>>(
+        x.data_ptr<float>(), out.data_ptr<float>(), count);
+    return out;
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
