@@ -1,0 +1,133 @@
+"""Join what several sources hold into one collection, and give everything its slug."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from sitegen.model import Collection, Kernel, Task, source_digest
+from sitegen.sources.drafts import KernelDraft, Reading, TaskDraft
+from sitegen.sources.location import Source
+from sitegen.sources.naming import HASH_LENGTH, plain, read_name, short_hash, slugify, tell_apart, title_of
+
+
+def assemble(readings: Mapping[Source, Reading]) -> Collection:
+    tasks = _merge_tasks(
+        [{*each.tasks, *(kernel.task for kernel in each.kernels)} for each in readings.values()]
+    )
+    entries: dict[tuple[str, str], list[tuple[KernelDraft, Source]]] = defaultdict(list)
+    for source, reading in readings.items():
+        for draft in reading.kernels:
+            entries[tasks[draft.task].slug, source.entrant].append((draft, source))
+    by_slug = {task.slug: task for task in tasks.values()}
+    ordered = sorted(by_slug.values(), key=lambda task: (*_position(task), task.slug))
+    entrants = sorted({source.entrant for source in readings})
+    kernels = [
+        kernel
+        for task in ordered
+        for entrant in entrants
+        for kernel in _kernels(task, entries[task.slug, entrant])
+    ]
+    warnings = [line for source, each in readings.items() for line in each.shown_warnings(str(source.where))]
+    return Collection(tuple(ordered), tuple(kernels), tuple(dict.fromkeys(warnings)))
+
+
+def _position(task: Task | TaskDraft) -> tuple[bool, int, bool, int, str]:
+    return task.level is None, task.level or 0, task.number is None, task.number or 0, task.name
+
+
+def _merge_tasks(sources: list[set[TaskDraft]]) -> dict[TaskDraft, Task]:
+    """Tasks with the same code are one, unless a single source lists that code under two names."""
+    digests = {draft: _digest(draft) for drafts in sources for draft in drafts}
+    listed_twice = set()
+    for drafts in sources:
+        positions: dict[str, Hashable] = {}
+        for draft in drafts:
+            if positions.setdefault(digests[draft], _position(draft)) != _position(draft):
+                listed_twice.add(digests[draft])
+    groups: dict[Hashable, list[TaskDraft]] = defaultdict(list)
+    for draft in sorted(
+        digests, key=lambda draft: (_position(draft), digests[draft], draft.display_source or "")
+    ):
+        by_name = draft.source is None or digests[draft] in listed_twice
+        groups[digests[draft], _position(draft) if by_name else None].append(draft)
+
+    leaders = [group[0] for group in groups.values()]
+    slugs = tell_apart(
+        leaders,
+        [_task_slug(leader) for leader in leaders],
+        [lambda draft: digests[draft][:HASH_LENGTH], lambda draft: short_hash(draft.name)],
+    )
+    tasks = {}
+    for leader, slug, group in zip(leaders, slugs, groups.values(), strict=True):
+        task = Task(
+            name=leader.name,
+            slug=slug,
+            title=title_of(leader.name),
+            source=leader.source,
+            level=leader.level,
+            number=leader.number,
+            display_source=next((draft.display_source for draft in group if draft.display_source), None),
+            config=leader.config,
+        )
+        tasks.update(dict.fromkeys(group, task))
+    return tasks
+
+
+def _digest(draft: TaskDraft) -> str:
+    return source_digest(draft.source or "", draft.config or "")
+
+
+def _task_slug(draft: TaskDraft) -> str:
+    level = "" if draft.level is None else f"level {draft.level} "
+    name = draft.name if draft.number is None else f"{draft.number} {read_name(draft.name)[2]}"
+    return slugify(level + name, "task")
+
+
+def _kernels(task: Task, entries: list[tuple[KernelDraft, Source]]) -> list[Kernel]:
+    """One entrant's kernels for one task."""
+    drafts = [draft for draft, _ in entries]
+    marks = [_extension, _filename_hash, _code_hash, _cells_hash]
+    slugs = tell_apart(drafts, [_kernel_slug(draft) for draft in drafts], marks)
+    ordered = sorted(zip(slugs, entries, strict=True), key=lambda pair: (pair[1][0].attempt, pair[0]))
+    return [
+        Kernel(
+            task=task,
+            name=draft.name,
+            slug=slug,
+            language=draft.language,
+            source=draft.source,
+            entrant=source.entrant,
+            headers=draft.headers,
+            sample=sample,
+            reported=draft.reported,
+            credit=draft.credit,
+            origin=source.text,
+        )
+        for sample, (slug, (draft, source)) in enumerate(ordered)
+    ]
+
+
+def _kernel_slug(draft: KernelDraft) -> str:
+    slug = slugify(draft.name, "kernel")
+    if draft.filename:
+        return slug
+    return f"{slug}-{_cells_hash(draft) if draft.source is None else _code_hash(draft)}"
+
+
+def _extension(draft: KernelDraft) -> str:
+    return plain(draft.filename.rpartition(".")[2]) or "row"
+
+
+def _filename_hash(draft: KernelDraft) -> str:
+    return short_hash(draft.filename)
+
+
+def _code_hash(draft: KernelDraft) -> str:
+    return short_hash(draft.source or "")
+
+
+def _cells_hash(draft: KernelDraft) -> str:
+    cells = vars(draft.reported).values() if draft.reported else ()
+    # Spreadsheets and pandas round the last digits away when they save.
+    return short_hash(
+        draft.name, *(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    )

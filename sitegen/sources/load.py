@@ -1,0 +1,93 @@
+"""Choose the reader for each source."""
+
+from pathlib import Path
+
+from sitegen.errors import UserError
+from sitegen.model import Collection, Kernel, Settings
+from sitegen.sources import archive, folder, kernelbench, tables
+from sitegen.sources.assemble import assemble
+from sitegen.sources.drafts import Reading
+from sitegen.sources.files import files_under
+from sitegen.sources.filters import apply_filters
+from sitegen.sources.hub import fetch_dataset, lock_path
+from sitegen.sources.kernel_files import LANGUAGES, is_kernel_file, read_kernel
+from sitegen.sources.location import HubDataset, Source, locate, require, sources_of
+from sitegen.sources.problems import Problems, read_problems
+from sitegen.sources.task_files import read_task, task_file_in
+
+
+def load_collection(settings: Settings) -> Collection:
+    """Every source, filtered by level, task, kernel and reported correctness. Raises UserError."""
+    sources = sources_of(settings)
+    warnings: list[str] = []
+    problems = read_problems(locate(settings.tasks), settings, warnings) if settings.tasks else None
+    readings = {source: _read(source.where, problems, settings) for source in sources}
+    readings[sources[0]].warnings += warnings
+    return apply_filters(assemble(readings), settings)
+
+
+def load_pair(task_path: Path, kernel_path: Path) -> Kernel:
+    """One kernel file with its task, which is a file or a task's folder."""
+    task_path, kernel_path = require(Path(task_path)), require(Path(kernel_path))
+    task_file = task_file_in(task_path) if task_path.is_dir() else task_path
+    if task_file is None:
+        raise UserError(f"{task_path} holds neither task.py nor func_forward.py.")
+    if task_file.suffix.lower() != ".py":
+        raise UserError(f"{task_path} is not a task: the task's .py file comes first, then the kernel.")
+    if not is_kernel_file(kernel_path) or kernel_path.is_dir():
+        raise UserError(f"{kernel_path} is not a kernel file ({', '.join(LANGUAGES)}).")
+    mistakes: list[str] = []
+    task = read_task(task_file, mistakes)
+    if mistakes:
+        raise UserError(mistakes[0])
+    # Nothing is published from a pair, so its headers may lie in any folder.
+    kernel = read_kernel(kernel_path, task, kernel_path.stem, Path(kernel_path.resolve().anchor), [])
+    return assemble({Source(kernel_path, text=str(kernel_path)): Reading([kernel])}).kernels[0]
+
+
+def watched_paths(settings: Settings) -> list[Path]:
+    """The files and folders whose change can change the collection. They need not exist."""
+    places = [source.where for source in sources_of(settings)]
+    places += [locate(settings.tasks)] if settings.tasks else []
+    return list(dict.fromkeys(place if isinstance(place, Path) else lock_path(settings) for place in places))
+
+
+def _read(where: Path | HubDataset, problems: Problems | None, settings: Settings) -> Reading:
+    reading = Reading()
+    if isinstance(where, HubDataset):
+        snapshot = fetch_dataset(where, settings, reading.warnings)
+        archive.read_archive(snapshot.tables(archive.SCHEMA), problems, reading, snapshot)
+    elif require(where).is_dir():
+        _read_folder(where, problems, reading)
+    elif is_kernel_file(where):
+        folder.read_single_kernel(where, problems, reading)
+    else:
+        archive.read_archive([tables.read_table(where, archive.SCHEMA)], problems, reading)
+    if not reading.kernels:
+        why = reading.warnings[0] if reading.warnings else _expected(where, reading)
+        raise UserError(f"{where} holds no kernels. {why}")
+    return reading
+
+
+def _read_folder(root: Path, problems: Problems | None, reading: Reading) -> None:
+    files = files_under(root)
+    kernelbench.read_runs(files, problems, reading)
+    others = Reading()
+    folder.read_folder(root, [file for file in files if not kernelbench.is_sample(file)], problems, others)
+    if not (reading.kernels or others.kernels or others.tasks):
+        archive.read_archive(
+            tables.read_tables(root, files, archive.SCHEMA, reading.warnings), problems, reading
+        )
+        if reading.kernels:
+            return  # scripts that lie beside tables are nobody's kernels
+    reading.kernels += others.kernels
+    reading.tasks += others.tasks
+    reading.warnings[:0] = others.warnings
+
+
+def _expected(where: Path | HubDataset, reading: Reading) -> str:
+    if reading.tasks:
+        return f"Put {', '.join(LANGUAGES)} files beside a task.py."
+    if isinstance(where, Path) and where.is_dir():
+        return "Expected <task>/task.py with kernel files beside it, a KernelBench run or the archive's rows."
+    return "It has no rows."

@@ -1,0 +1,73 @@
+"""CSV and TSV files, with any of the usual separators and anything above the header."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from sitegen.errors import UserError
+from sitegen.sources.files import open_text
+from sitegen.sources.tables.table import RawRow, Table, UnrelatedTableError
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_NO_FIELD_LIMIT = 2**31 - 1  # an over-long cell is refused by itself, and its row is kept
+
+
+def delimited_rows(path: Path, table: Table) -> Iterator[RawRow]:
+    table.unit = "line"
+    csv.field_size_limit(_NO_FIELD_LIMIT)
+    with open_text(path) as file:
+        header_line, separator, headers = _find_header(file, table)
+        table.default_decimal_mark = "," if separator == ";" else "."
+        table.match_headers(headers, header_line)
+        table.require_columns(headers)
+        lines = _Lines(file)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        place = header_line + 1
+        for cells in reader:
+            if lines.exhausted:
+                raise UserError(f"{table.at(place)}: a quoted cell never ends; the file is cut short.")
+            if any(cell.strip() for cell in cells[len(headers) :]):
+                raise UserError(
+                    f"{table.at(place)} has {len(cells)} cells under {len(headers)} headers; "
+                    f"quote every cell that holds {separator!r} or a line break."
+                )
+            if 1 < len(cells) < len(headers) and not lines.last.endswith("\n"):
+                raise UserError(
+                    f"{table.at(place)} has {len(cells)} of {len(headers)} cells; the file is cut short."
+                )
+            if [cell.lstrip("\ufeff") for cell in cells] != headers:  # joined files repeat the header
+                yield place, dict(zip(headers, cells, strict=False))
+            place = header_line + reader.line_num + 1
+
+
+class _Lines:
+    """Tells a file that ends inside a cell, without the strict mode that also refuses padded quotes."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self.last = ""
+        self.exhausted = False
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._file:
+            self.last = line
+            yield line
+        self.exhausted = True
+
+
+def _find_header(file: TextIO, table: Table) -> tuple[int, str, list[str]]:
+    """The first line that names two expected columns. Leaves the file just after it."""
+    for number, line in enumerate(islice(file, _HEADER_WITHIN), start=1):
+        splits = {
+            mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in _SEPARATORS
+        }
+        separator = max(splits, key=lambda mark: table.schema.count_known(splits[mark]))
+        if table.schema.count_known(splits[separator]) >= 2:
+            return number, separator, splits[separator]
+    raise UnrelatedTableError(
+        f"{table.label} has no header with the columns {', '.join(table.schema.required)} "
+        f"in its first {_HEADER_WITHIN} lines."
+    )
