@@ -33,7 +33,7 @@ def main(arguments):
     set_up(["eval"] if has_gpu() else [], [])
     if not arguments or arguments[0].startswith("-"):
         arguments = ["build", *arguments]
-    os.execv(TOOLS / "sitegen", ["sitegen", *arguments])
+    return os.execv(TOOLS / "sitegen", ["sitegen", *arguments])
 
 
 def has_gpu():

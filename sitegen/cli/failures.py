@@ -30,7 +30,9 @@ def _failures_explained(context: click.Context) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        click.echo("\nInterrupted. Finished work is kept, and the same command goes on from there.", err=True)
+        resumes = context.invoked_subcommand in ("build", "evaluate", "lint")
+        kept = " Finished runs are kept, and the same command goes on from there." if resumes else ""
+        click.echo(f"\nInterrupted.{kept}", err=True)
         raise SystemExit(_INTERRUPTED) from None
     except click.UsageError as error:
         command = f"sitegen {context.invoked_subcommand or ''}".strip()

@@ -73,7 +73,7 @@ _ALL = (
     Option(
         "baselines",
         "baselines",
-        values.several(values.one_of("eager", "compile"), commas=True),
+        values.baselines,
         "LIST",
         "What kernels are timed against. Default: eager,compile.",
     ),

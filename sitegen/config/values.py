@@ -28,8 +28,10 @@ def switch(value: object) -> bool:
 
 
 def text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
+    if not isinstance(value, str) or not value.strip():
         _refuse(value, "some text" if isinstance(value, str) else "text in quotes")
+    if re.search(r"[\x00-\x1f]", value):  # TOML reads "runs\new" as holding a line break
+        _refuse(value, "free of control characters (write a path with forward slashes)")
     return value
 
 
@@ -76,6 +78,12 @@ def several(read_one: Callable[[object], T], *, commas: bool = False) -> Callabl
         return tuple(dict.fromkeys(map(read_one, items)))
 
     return read
+
+
+def baselines(value: object) -> tuple[str, ...]:
+    if chosen := several(one_of("eager", "compile"), commas=True)(value):
+        return chosen
+    _refuse(value, "eager, compile or both")
 
 
 def duration(value: object) -> float:

@@ -13,10 +13,11 @@ from sitegen.store import Store
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[tuple[Collection, Store]]:
-    """Says what is wrong with the collection first, and with the store last, once its files have been read."""
+def opened(settings: Settings, *, quietly: bool = False) -> Iterator[tuple[Collection, Store]]:
+    """Warns of the collection's faults first, and of the store's last, once its files have been read."""
     collection = load_collection(settings)
-    say(f"Read {counted(len(collection.kernels), 'kernel')} in {counted(len(collection.tasks), 'task')}.")
+    if not quietly:
+        say(f"Read {counted(len(collection.kernels), 'kernel')} in {counted(len(collection.tasks), 'task')}.")
     warn_of_each(collection.warnings)
     store = Store(_results_folder(settings))
     yield collection, store
@@ -24,7 +25,7 @@ def opened(settings: Settings) -> Iterator[tuple[Collection, Store]]:
 
 
 def _results_folder(settings: Settings) -> Path:
-    """The bundled example comes with its runs. They are copied, so that new runs never go into the package."""
+    """The bundled example's runs are copied out, so that new runs never go into the package."""
     uses_example = not settings.sources and not (settings.root / "content/kernels").exists()
     if uses_example and settings.results == settings.root / Settings.results:
         example_runs = bundled("content") / "results"

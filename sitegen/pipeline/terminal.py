@@ -39,5 +39,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def megabytes(size_bytes: int) -> str:
+    return f"{size_bytes / 10**6:,.1f} MB"
+
+
 def _printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("", text)
