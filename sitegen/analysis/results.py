@@ -1,0 +1,98 @@
+"""The few figures of a run that rankings and summaries need."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sitegen.errors import UserError
+from sitegen.model import PROTOCOL, Audit, CompileBaseline, Flag, Kernel, Run, SanitizerReport, Verdict
+
+FAILED = frozenset(Verdict) - {Verdict.VERIFIED, Verdict.UNTESTABLE, Verdict.NOT_RUN}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One kernel on one device. Only a verified one has figures."""
+
+    device: str
+    verdict: Verdict
+    reason: str
+    flags: tuple[Flag, ...] = ()
+    outdated: bool = False  # judged under an older protocol
+    mode: str = "train"
+    runtime_ms: float | None = None
+    speedup: float | None = None
+    low: float | None = None
+    high: float | None = None
+    speedup_compile: float | None = None
+
+    @property
+    def conclusive(self) -> bool:
+        return self.verdict is not Verdict.NOT_RUN
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in FAILED
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    kernel: Kernel
+    results: Mapping[str, Result]  # by device
+
+    def on(self, device: str | None) -> Result:
+        found = self.results.get(device or "")
+        return found or Result("", Verdict.NOT_RUN, self._why_not_run(device))
+
+    def headline(self, device: str | None) -> Result:
+        """The result on `device`, or on another one where only that reached a verdict."""
+        results = (self.on(device), *self.results.values())
+        return max(results, key=lambda result: (result.conclusive, bool(result.device)))
+
+    @property
+    def claim(self) -> float | None:
+        """The reported speedup, unless the source itself calls the kernel wrong."""
+        reported = self.kernel.reported
+        if reported is None or reported.correct is False:
+            return None
+        return reported.speedup_eager or None
+
+    def _why_not_run(self, device: str | None) -> str:
+        if not self.kernel.source:
+            return "The source holds no code for this kernel."
+        if not self.kernel.task.source:
+            return "The source holds no runnable reference for this task, so there is nothing to judge by."
+        return f"Not measured on {device}." if self.results and device else "Not measured yet."
+
+
+def result_of(
+    run: Run, audit: Audit | None, baseline: CompileBaseline | None, sanitizer: SanitizerReport | None
+) -> Result:
+    found = {*run.flags, *([Flag.SANITIZER] if sanitizer and sanitizer.diagnostics else [])}
+    flags = tuple(flag for flag in Flag if flag in found)
+    verdict, reason = run.verdict, run.reason
+    # A newer protocol's audit can show that an older pass proved nothing.
+    if verdict is Verdict.VERIFIED and audit and not audit.testable and audit.protocol > run.protocol:
+        verdict, reason = Verdict.UNTESTABLE, audit.reason
+    outdated, timing = run.protocol < PROTOCOL, run.timing
+    if verdict is not Verdict.VERIFIED or timing is None or timing.runtime_ms <= 0:
+        return Result(run.device, verdict, reason, flags, outdated, run.mode)
+    against_compile = baseline.runtime_ms / timing.runtime_ms if baseline and baseline.runtime_ms else None
+    figures = timing.runtime_ms, timing.speedup, timing.speedup_low, timing.speedup_high, against_compile
+    return Result(run.device, verdict, reason, flags, outdated, run.mode, *figures)
+
+
+def devices_by_coverage(entries: Iterable[Entry], wanted: str | None = None) -> list[str]:
+    """Every device with a verdict, best covered first; `wanted`, any part of a name, leads."""
+    covered = Counter(
+        result.device for entry in entries for result in entry.results.values() if result.conclusive
+    )
+    devices = sorted(covered, key=lambda device: (-covered[device], device.startswith("CPU"), device))
+    if not wanted or not devices:
+        return devices
+    matches = [device for device in devices if wanted.casefold() == device.casefold()]
+    matches = matches or [device for device in devices if wanted.casefold() in device.casefold()]
+    if len(matches) != 1:
+        problem = "matches several devices" if matches else "matches no device with stored runs"
+        raise UserError(f"--gpu {wanted} {problem}. Choose from: {', '.join(matches or devices)}.")
+    return matches + [device for device in devices if device not in matches]

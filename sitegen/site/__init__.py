@@ -1,0 +1,1 @@
+"""Render a collection and its stored runs as a static site."""

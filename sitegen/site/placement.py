@@ -1,0 +1,49 @@
+"""Where each kernel stands among its task's, in a form small enough to send to a page worker."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sitegen.analysis.ranking import Board
+from sitegen.analysis.results import Entry
+from sitegen.site import urls
+from sitegen.site.formatting import label
+from sitegen.site.templating import Link
+
+
+class Place(NamedTuple):
+    rank: int
+    tied: bool
+    among: int
+    best: Link
+    gap: float | None  # its time over the best kernel's
+
+
+class Placement(NamedTuple):
+    places: dict[str | None, Place]  # by device; None is the reported ranking
+    basis: str | None  # of the task's ranking
+    best: Link | None  # what the source is compared with; None for that kernel itself
+    previous: Link | None
+    next: Link | None
+
+
+def placements(board: Board) -> Iterator[tuple[Entry, Placement]]:
+    """For each kernel that gets a page."""
+    links = {entry: Link(label(entry.kernel), urls.kernel(entry.kernel)) for entry in board.shown}
+    places: dict[Entry, dict[str | None, Place]] = {entry: {} for entry in board.shown}
+    for device, standings in board.rankings.items():
+        if not standings:
+            continue
+        first = standings[0].score
+        leader = links.get(first.entry) or Link(label(first.entry.kernel), "")
+        for standing in standings:
+            if standing.entry in places:
+                time = standing.score.runtime_ms
+                gap = time / first.runtime_ms if time and first.runtime_ms else None
+                places[standing.entry][device] = Place(
+                    standing.rank, standing.tied, len(standings), leader, gap
+                )
+    best = board.best(board.basis)
+    neighbours = [None, *links.values(), None]
+    for index, entry in enumerate(board.shown):
+        rival = links[best.entry] if best and best.entry is not entry and best.entry.kernel.source else None
+        yield entry, Placement(places[entry], board.basis, rival, neighbours[index], neighbours[index + 2])

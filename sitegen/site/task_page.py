@@ -1,0 +1,139 @@
+"""One task's page, and the script that its kernels' pages share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from sitegen.analysis.ranking import Board, Standing
+from sitegen.analysis.results import Entry
+from sitegen.analysis.summary import FailureGroup, count_verdicts, group_failures
+from sitegen.model import CompileBaseline, Credit, Language, NsightProfile, OperatorProfile, Verdict, Workload
+from sitegen.parsers.error_cause import error_cause
+from sitegen.parsers.reported import read_details
+from sitegen.site import charts, urls
+from sitegen.site.formatting import label
+from sitegen.site.gather import Gatherer, TaskRecords
+from sitegen.site.highlight import highlight
+from sitegen.site.scripts import data_script
+from sitegen.site.sections import launch_sections
+from sitegen.site.templating import Renderer
+
+
+@dataclass(frozen=True)
+class Section:
+    device: str | None  # None holds what is reported of the kernels that no device has judged
+    standings: list[Standing]
+    failures: list[FailureGroup]
+
+
+@dataclass(frozen=True)
+class ReferenceFacts:
+    device: str
+    workload: Workload | None
+    baselines: list[CompileBaseline]
+    operators: OperatorProfile | None
+
+
+def credits_of(entries: Iterable[Entry]) -> list[Credit]:
+    return sorted({entry.kernel.credit for entry in entries if entry.kernel.credit}, key=repr)
+
+
+def task_page(board: Board, gatherer: Gatherer, renderer: Renderer) -> str:
+    task, records = board.task, gatherer.task_records(board.task)
+    sections = [_measured(board, device) for device in board.devices]
+    unjudged = [entry for entry in board.shown if not entry.headline(None).conclusive]
+    sections.append(_reported(board, unjudged))
+    listed = {standing.entry for section in sections for standing in section.standings}
+    listed |= {entry for section in sections for group in section.failures for entry, _ in group.members}
+    rest = [(entry, entry.headline(board.basis)) for entry in board.shown if entry not in listed]
+    scores = [(label(standing.entry.kernel), standing.score) for standing in board.rankings[board.basis]]
+    axis = (
+        "Speedup over PyTorch eager, with 95% interval"
+        if board.basis
+        else "Reported speedup over PyTorch eager"
+    )
+    return renderer.render(
+        "task.html",
+        urls.task(task),
+        board=board,
+        paged=set(board.shown),
+        verdicts=count_verdicts(board.entries, board.basis),
+        chart=charts.speedup_bars(scores[: board.top], axis),
+        sections=sections,
+        not_run=group_failures((entry, result.verdict, result.reason) for entry, result in rest),
+        reference=_python(task.source),
+        module_form=_python(task.display_source),
+        audits=[audit for _, audit in sorted(records.audits.items())],
+        reference_facts=_reference_facts(records),
+        credits=credits_of(board.entries),
+    )
+
+
+def shared_script(board: Board, gatherer: Gatherer) -> str:
+    """The reference, and the best kernel's source and metrics, for static/kernel.js."""
+    metrics = {}
+    for device in board.rankings:
+        if best := board.best(device):
+            kernel = best.entry.kernel
+            if device:
+                profile = gatherer.store.current(NsightProfile, kernel).get(device)
+            else:
+                profile = read_details(kernel.reported).nsight if kernel.reported else None
+            if profile and profile.launches:
+                longest = launch_sections(profile)[0]
+                values = {
+                    group: {row.info.label: row.text for row in rows}
+                    for group, rows in longest.groups.items()
+                }
+                metrics[device or ""] = {"id": kernel.id, "name": label(kernel), "values": values}
+    best = board.best(board.basis)
+    shared = {
+        "reference": _python(board.task.source or board.task.display_source),
+        "bestSource": best.entry.kernel.source if best else None,
+        "bestMetrics": metrics,
+    }
+    return data_script("sitegenTask", shared)
+
+
+def _measured(board: Board, device: str) -> Section:
+    shown = set(board.shown)
+    results = [(entry, entry.on(device)) for entry in board.shown]
+    failures = [
+        (entry, result.verdict, result.reason)
+        for entry, result in results
+        if result.conclusive and result.verdict is not Verdict.VERIFIED
+    ]
+    standings = [standing for standing in board.rankings[device] if standing.entry in shown]
+    return Section(device, standings, group_failures(failures))
+
+
+def _reported(board: Board, unjudged: list[Entry]) -> Section:
+    failures = []
+    for entry in unjudged:
+        if (reported := entry.kernel.reported) and reported.correct is False:
+            cause = error_cause(reported.error) if reported.error else ""
+            fallback = (
+                "The output differs from the reference's." if reported.max_diff else "No cause is given."
+            )
+            failures.append((entry, "incorrect", cause or fallback))
+    wanted = set(unjudged)
+    standings = [standing for standing in board.rankings[None] if standing.entry in wanted]
+    return Section(None, standings, group_failures(failures))
+
+
+def _reference_facts(records: TaskRecords) -> list[ReferenceFacts]:
+    baselines = [baseline for _, baseline in sorted(records.baselines.items())]
+    return [
+        ReferenceFacts(
+            device,
+            records.workloads.get(device),
+            [baseline for baseline in baselines if baseline.device == device],
+            records.operators.get(device),
+        )
+        for device in sorted({*records.workloads, *records.operators, *(found.device for found in baselines)})
+    ]
+
+
+def _python(source: str | None) -> Markup | None:
+    return highlight(source, Language.PYTHON) if source else None

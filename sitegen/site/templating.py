@@ -1,0 +1,107 @@
+"""Templates and assets: the user's own, file by file, over the bundled ones."""
+
+import re
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateNotFound, TemplateSyntaxError
+
+from sitegen.analysis.metrics import rule_title
+from sitegen.errors import UserError
+from sitegen.resources import bundled
+from sitegen.site import sections, urls
+from sitegen.site.formatting import FILTERS
+
+_SHAPES: tuple[Callable[..., Any], ...] = (
+    *(rule_title, sections.launch_sections, sections.busiest_operators),
+    *(sections.by_check, sections.check_documentation, sections.shorten_log),
+)
+
+
+class Link(NamedTuple):
+    title: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Site:
+    """What every page knows."""
+
+    title: str
+    base_url: str
+    navigation: tuple[Link, ...]
+    devices: tuple[str, ...]  # the leading one first
+
+    @property
+    def device(self) -> str | None:
+        return self.devices[0] if self.devices else None
+
+
+def template_files(root: Path) -> dict[str, Path]:
+    """Every template and asset by its name, without editors' hidden files and backups."""
+    found = {
+        path.relative_to(folder).as_posix(): path
+        for folder in (bundled("templates"), root / "templates")
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+    return {name: path for name, path in found.items() if not re.search(r"(^|/)[.#]|~$", name)}
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}.") from error
+
+
+class _Loader(FileSystemLoader):
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        try:
+            source, filename, current = super().get_source(environment, template)
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise UserError(f"templates/{template}:{line}: not UTF-8 text. Save it as UTF-8.") from error
+        if Path(filename).is_relative_to(bundled("templates")):
+            # Indentation would be a tenth of the site. Line numbers stay as they are.
+            source = re.sub(r"(?m)^ +", "", source)
+        return source, filename, current
+
+
+class Renderer:
+    def __init__(self, root: Path, site: Site) -> None:
+        self.site = site
+        self._folders = [(root / "templates").absolute(), bundled("templates")]
+        self._environment = Environment(
+            loader=_Loader(self._folders, encoding="utf-8-sig"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.filters.update(FILTERS | {shape.__name__: shape for shape in _SHAPES})
+        self._environment.globals.update(site=site, urls=urls)
+
+    def render(self, template: str, path: str, **context: Any) -> str:
+        try:
+            return self._environment.get_template(template).render(
+                context, path=path, root=urls.root_from(path)
+            )
+        except TemplateSyntaxError as error:
+            raise UserError(f"{error.filename or template}:{error.lineno}: {error.message}") from error
+        except UserError:
+            raise
+        except Exception as error:
+            # Jinja rewrites tracebacks so that their frames name the template's file and line.
+            frames = traceback.extract_tb(error.__traceback__)
+            for frame in reversed(frames):
+                if any(Path(frame.filename).is_relative_to(folder) for folder in self._folders):
+                    cause = (
+                        f"no template named {error.name}" if isinstance(error, TemplateNotFound) else error
+                    )
+                    raise UserError(f"{frame.filename}:{frame.lineno}: {cause} (making {path})") from error
+            raise

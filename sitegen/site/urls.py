@@ -1,0 +1,59 @@
+"""Every address on the site, relative to its root. Links name files, so that they work from file://."""
+
+import re
+import unicodedata
+
+from sitegen.model import Kernel, Task, source_digest
+
+HOME = "index.html"
+EXPLORER = "explorer.html"
+COMPARISON = "compare.html"
+NOT_FOUND = "404.html"
+SITEMAP = "sitemap.xml"
+EXPORT = "data/kernels.csv"
+EXPLORER_DATA = "data/kernels.js"
+METRIC_HELP = "data/metrics.js"
+
+
+def task(subject: Task) -> str:
+    return f"tasks/{subject.slug}/index.html"
+
+
+def task_data(subject: Task) -> str:
+    """What a task's kernel pages share: the reference and the best kernel."""
+    return f"tasks/{subject.slug}/shared.js"
+
+
+def kernel(subject: Kernel) -> str:
+    return f"kernels/{subject.id}.html"
+
+
+def leaderboard(device: str) -> str:
+    """For devices other than the leading one, whose leaderboard is the home page."""
+    return f"gpus/{slug(device)}-{source_digest(device)[:4]}.html"
+
+
+def page(name: str) -> str:
+    return f"{slug(name)}.html"
+
+
+def sitemap_part(number: int) -> str:
+    return f"sitemap-{number}.xml"
+
+
+def root_from(path: str) -> str:
+    return "../" * path.count("/")
+
+
+def absolute(base_url: str, path: str) -> str:
+    """Empty without a base URL."""
+    if not base_url:
+        return ""
+    if not path.startswith("kernels/"):
+        path = re.sub(r"(^|/)index\.html$", r"\1", path)
+    return f"{base_url.rstrip('/')}/{path}"
+
+
+def slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9]+", "-", plain).strip("-")[:80] or source_digest(text)[:8]

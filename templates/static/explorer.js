@@ -1,0 +1,167 @@
+// Search, filter and sort every kernel. The address holds the state, and only a screenful of rows is drawn.
+(() => {
+  const PAGE = 100;
+  const FAILED = new Set(["wrong", "rejected", "build-failed", "crashed", "timeout"]);
+  const NOT_RUN = { verdict: "not-run", flags: 0, speedup: null, time: null };
+  const data = window.sitegenKernels;
+  const form = document.querySelector(".filters");
+  const table = document.querySelector(".explorer");
+  const more = document.getElementById("more");
+  const measured = data.devices.length > 0;
+
+  const tasks = data.tasks.map(([slug, title, level]) => ({ slug, title, level: String(level ?? "") }));
+  const searchable = (text) => text.toLowerCase().replace(/[_-]/g, " ");
+  const kernels = data.rows.map(([index, entrant, name, slug, reported, ...results]) => {
+    const [task, [correct, claim, claimedTime]] = [tasks[index], reported || [null, null, null]];
+    const label = entrant ? `${entrant}/${name}` : name;
+    return {
+      ...{ task, entrant, label, slug, claim, claimedTime },
+      reported: correct === null ? "" : correct ? "correct" : "incorrect",
+      text: searchable(`${label} ${task.title} ${task.slug} ${slug}`),
+      results: results.map((result) =>
+        result ? { verdict: data.verdicts[result[0]], flags: result[1], speedup: result[2], time: result[3] } : NOT_RUN,
+      ),
+    };
+  });
+  const claimed = kernels.some((kernel) => kernel.reported || kernel.claim || kernel.claimedTime);
+
+  // Each sort is [label, value, direction]; "-name" reverses "name". Kernels without the value come last.
+  const sorts = {
+    ...(measured && { speedup: ["Speedup", (kernel, result) => result.speedup, -1] }),
+    ...(claimed && { claim: ["Reported speedup", (kernel) => kernel.claim, -1] }),
+    time: [measured ? "Time" : "Reported time", (kernel, result) => (measured ? result.time : kernel.claimedTime), 1],
+    name: ["Name", (kernel) => kernel.label.toLowerCase(), 1],
+  };
+
+  const distinct = (values) => [...new Set(values)].filter(Boolean).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const plain = (values) => values.map((value) => [value, value]);
+  const choices = {
+    level: plain(distinct(tasks.map((task) => task.level))),
+    task: tasks.map((task) => [task.slug, task.level ? `L${task.level} ${task.title}` : task.title]),
+    entrant: plain(distinct(kernels.map((kernel) => kernel.entrant))),
+    verdict: measured ? [...plain(data.verdicts), ["failed", "any failure"]] : [],
+    flag: measured ? plain(data.flags) : [],
+    reported: claimed ? plain(["correct", "incorrect"]) : [],
+    gpu: plain(data.devices),
+    sort: Object.entries(sorts).flatMap(([key, [label]]) => [[key, label], [`-${key}`, `${label}, reversed`]]),
+  };
+  const defaults = { q: "" };
+  for (const [name, options] of Object.entries(choices)) {
+    const select = form.elements[name];
+    // Two GPUs are never mixed, so that filter has no "all".
+    const listed = name === "gpu" || name === "sort" ? options : [["", "All"], ...options];
+    select.append(...listed.map(([value, label]) => new Option(label, value)));
+    select.parentElement.hidden = options.length === 0;
+    defaults[name] = select.value;
+  }
+
+  const orders = new Map();
+  function sorted(sort, device) {
+    const key = `${sort} ${device}`;
+    if (!orders.has(key)) {
+      const [, value, direction] = sorts[sort.replace("-", "")];
+      const sign = sort.startsWith("-") ? -direction : direction;
+      const keyed = kernels.map((kernel) => [value(kernel, kernel.results[device] ?? NOT_RUN), kernel]);
+      const known = keyed.filter(([found]) => found !== null).sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0));
+      orders.set(key, [...known, ...keyed.filter(([found]) => found === null)].map(([, kernel]) => kernel));
+    }
+    return orders.get(key);
+  }
+
+  function matching(state, device) {
+    const words = searchable(state.q).split(/\s+/).filter(Boolean);
+    const flag = state.flag ? 1 << data.flags.indexOf(state.flag) : 0;
+    return sorted(state.sort, device).filter((kernel) => {
+      const { verdict, flags } = kernel.results[device] ?? NOT_RUN;
+      return (
+        (!state.level || kernel.task.level === state.level) &&
+        (!state.task || kernel.task.slug === state.task) &&
+        (!state.entrant || kernel.entrant === state.entrant) &&
+        (!state.reported || kernel.reported === state.reported) &&
+        (!state.verdict || verdict === state.verdict || (state.verdict === "failed" && FAILED.has(verdict))) &&
+        (!flag || flags & flag) &&
+        words.every((word) => kernel.text.includes(word))
+      );
+    });
+  }
+
+  const escaped = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+  const ratio = (value) => (value < 0.1 ? value.toPrecision(2) : value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0));
+  const times = (value) => (value === null ? "–" : `${ratio(value)}×`);
+  function duration(ms, rounded) {
+    if (ms === null) return "–";
+    return ms < 0.9995 ? `${rounded ? Number((ms * 1000).toPrecision(3)) : ratio(ms * 1000)} µs` : `${ms.toFixed(3)} ms`;
+  }
+
+  function nameCell({ task, entrant, label, slug }) {
+    const path = ["kernels", task.slug, entrant, `${slug}.html`].filter(Boolean).join("/");
+    const name = slug ? `<a href="${escaped(path)}">${escaped(label)}</a>` : escaped(label);
+    const level = task.level && `Level ${task.level} · `;
+    return `${name}<small>${level}<a href="tasks/${escaped(task.slug)}/index.html">${escaped(task.title)}</a></small>`;
+  }
+
+  function verdictCell(kernel, { verdict, flags }) {
+    if (!measured) return kernel.reported === "incorrect" ? '<span class="bad">incorrect</span>' : kernel.reported || "–";
+    const named = data.flags.filter((_, bit) => flags & (1 << bit)).map((flag) => `<small>${flag}</small>`);
+    return `<span class="badge ${verdict}">${verdict}</span>${named.join("")}`;
+  }
+
+  // Each column is [heading, class, sort, cell].
+  const columns = [
+    ["Kernel", "", "name", nameCell],
+    [measured ? "Verdict" : "Reported", "verdict-column", "", verdictCell],
+    measured && ["Speedup", "figure", "speedup", (kernel, result) => times(result.speedup)],
+    claimed && [measured ? "Reported" : "Speedup", measured ? "figure wide" : "figure", "claim", (kernel) => times(kernel.claim)],
+    ["Time", "figure wide", "time", (kernel, result) => duration(measured ? result.time : kernel.claimedTime, !measured)],
+  ].filter(Boolean);
+  table.tHead.innerHTML = `<tr>${columns
+    .map(([heading, style, sort]) => `<th class="${style}">${sort ? `<button data-sort="${sort}">${heading}</button>` : heading}`)
+    .join("")}`;
+
+  let found, device;
+  function drawMore() {
+    const body = table.tBodies[0];
+    const rows = found.slice(body.rows.length, body.rows.length + PAGE).map((kernel) => {
+      const result = kernel.results[device] ?? NOT_RUN;
+      return `<tr>${columns.map(([, style, , cell]) => `<td class="${style}">${cell(kernel, result)}`).join("")}`;
+    });
+    body.insertAdjacentHTML("beforeend", rows.join(""));
+    more.hidden = body.rows.length >= found.length;
+  }
+
+  function update() {
+    const state = Object.fromEntries(Object.keys(defaults).map((name) => [name, form.elements[name].value]));
+    device = data.devices.indexOf(state.gpu);
+    found = matching(state, device);
+    table.tBodies[0].replaceChildren();
+    drawMore();
+    const basis = measured ? `Measured on ${state.gpu}.` : "As reported, not measured.";
+    const count = `${found.length.toLocaleString("en")} of ${kernels.length.toLocaleString("en")} kernels`;
+    document.getElementById("count").textContent = `${found.length ? count : "No kernel matches"}. ${basis}`;
+    for (const button of table.tHead.querySelectorAll("button")) {
+      const key = button.dataset.sort;
+      const direction = { [key]: sorts[key][2], [`-${key}`]: -sorts[key][2] }[state.sort];
+      if (direction) button.parentElement.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
+      else button.parentElement.removeAttribute("aria-sort");
+    }
+    const query = new URLSearchParams(Object.entries(state).filter(([name, value]) => value !== defaults[name]));
+    history.replaceState(null, "", String(query) ? `?${query}` : location.pathname);
+  }
+
+  const asked = new URLSearchParams(location.search);
+  for (const [name, fallback] of Object.entries(defaults)) {
+    const field = form.elements[name];
+    field.value = asked.get(name) ?? fallback;
+    if (field.selectedIndex === -1) field.value = fallback;
+  }
+  form.addEventListener("input", update);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  more.addEventListener("click", drawMore);
+  table.tHead.addEventListener("click", ({ target: { dataset } }) => {
+    if (!dataset.sort) return;
+    form.elements.sort.value = form.elements.sort.value === dataset.sort ? `-${dataset.sort}` : dataset.sort;
+    update();
+  });
+  document.getElementById("explorer").hidden = false;
+  update();
+})();
