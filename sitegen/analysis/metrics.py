@@ -1,7 +1,6 @@
 """Describe, group and format any Nsight metric or rule, whether the catalogue knows it or not."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -91,16 +90,6 @@ def total_seconds(launch: Launch) -> float:
         if metric.name == "Duration" and not isinstance(metric.value, str) and math.isfinite(metric.value):
             return metric.value * _SECONDS.get(metric.unit, 0.0) * launch.count
     return 0.0
-
-
-@lru_cache(maxsize=1024)
-def short_name(function: str) -> str:
-    """`void ns::scale<float>(float *)` is `scale`."""
-    name, shortened = function.replace("(anonymous namespace)", ""), 1
-    while shortened:
-        name, shortened = re.subn(r"<[^<>]*>", "", name)
-    words = re.findall(r"\w+", re.split(r"[(<]", name)[0])
-    return words[-1] if words else function
 
 
 def _key(name: str, unit: str) -> str:

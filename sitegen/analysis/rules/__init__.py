@@ -20,7 +20,7 @@ _UNLESS_FAILED: tuple[Rule, ...] = (
     claims.rounded_runtime,
     speed.share_of_roofline,
     speed.wasteful_reference,
-    speed.fewer_launches,
+    speed.launch_count,
     speed.faster_baseline,
     speed.busiest_unit,
     host.synchronisation,

@@ -70,7 +70,8 @@ def contradicted_speed(evidence: Evidence) -> Iterator[Finding]:
         return
     text = (
         f"The source claims {number(claim)}×. On {run.environment.device} it measures "
-        f"{number(timing.speedup)}× (95% interval {number(timing.speedup_low)} to {number(timing.speedup_high)})."
+        f"{number(timing.speedup)}× (95% interval {number(timing.speedup_low)} to "
+        f"{number(timing.speedup_high)})."
     )
     if reported.runtime_ms and reported.eager_ms:
         text += (
@@ -93,9 +94,9 @@ def implausible_time(evidence: Evidence) -> Iterator[Finding]:
     on_h100 = "H100" in (reported.device or "")
     if rate > (_H100_BYTES_PER_SECOND if on_h100 else _ANY_BYTES_PER_SECOND):
         text = (
-            f"Reading the task's {size(input_bytes)} of input in the reported {reported.runtime_ms:g} ms would "
-            f"take {size(rate)}/s, over twice what {'an H100' if on_h100 else 'a GPU'}'s memory delivers. "
-            "Either the kernel skips much of its input, or the timing missed its work."
+            f"Reading the task's {size(input_bytes)} of input in the reported {reported.runtime_ms:g} ms "
+            f"would take {size(rate)}/s, over twice what {'an H100' if on_h100 else 'a GPU'}'s memory "
+            "delivers. Either the kernel skips much of its input, or the timing missed its work."
         )
         title = "The claimed time is physically implausible"
         yield Finding("implausible-time", Severity.PROBLEM, title, text, Basis.REPORTED, weight=0.8)
@@ -124,7 +125,7 @@ def rounded_runtime(evidence: Evidence) -> Iterator[Finding]:
     runtime = reported.runtime_ms
     if 0 < runtime <= 0.01 and round(runtime, 3) == runtime:
         text = (
-            f"The reported {runtime:g} ms is rounded to a microsecond, which is {percent(0.001 / runtime)} of it. "
-            "Kernels one step apart may be equally fast, and tied ones may not be."
+            f"The reported {runtime:g} ms is rounded to a microsecond, which is {percent(0.001 / runtime)} "
+            "of it. Kernels one step apart may be equally fast, and tied ones may not be."
         )
         yield Finding("rounded-runtime", Severity.NOTE, "Rounding decides the rank", text, Basis.REPORTED)

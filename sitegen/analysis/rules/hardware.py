@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from sitegen.analysis.evidence import Basis, Evidence, Finding, Severity
-from sitegen.analysis.metrics import rule_title, short_name
+from sitegen.analysis.metrics import rule_title
 from sitegen.analysis.quantities import counted, number, percent
 from sitegen.analysis.rules.kernel_text import function_line
 from sitegen.analysis.rules.launches import MainLaunch, main_launch
+from sitegen.parsers.nsight import short_name
 
-_LOW_OCCUPANCY = 50.0
+_LOW_OCCUPANCY = 40.0  # percent; at half, there are usually warps enough
 _LIMITERS = {
     "Block Limit Registers": ("registers", "Hold fewer values per thread, or set __launch_bounds__."),
     "Block Limit Shared Mem": ("shared memory", "Use smaller tiles, or more threads per block."),
@@ -32,8 +33,8 @@ def spills(evidence: Evidence) -> Iterator[Finding]:
     name = short_name(worst.name)
     text = (
         f"{name} needs more than its {worst.registers} registers: the compiler emitted "
-        f"{worst.spill_store_bytes:,} bytes of stores to local memory and {worst.spill_load_bytes:,} of loads. "
-        "Hold fewer values at once, unroll less, or loosen __launch_bounds__."
+        f"{worst.spill_store_bytes:,} bytes of stores to local memory and {worst.spill_load_bytes:,} of "
+        "loads. Hold fewer values at once, unroll less, or loosen __launch_bounds__."
     )
     weight, line = min(0.6, worst.spill_store_bytes / 500), function_line(evidence.kernel, name)
     yield Finding("spills", Severity.ADVICE, "Registers spill", text, Basis.MEASURED, line, weight)
@@ -92,8 +93,8 @@ def divergence(evidence: Evidence) -> Iterator[Finding]:
     if main is None or not threads or threads >= 20 or main.figures.get("DRAM Throughput", 0) >= 70:
         return
     text = (
-        f"{main.subject} runs {number(threads)} of a warp's 32 threads at a time, on average. Give neighbouring "
-        "threads the same branch and the same amount of work, in blocks of whole warps."
+        f"{main.subject} runs {number(threads)} of a warp's 32 threads at a time, on average. Give "
+        "neighbouring threads the same branch and the same amount of work, in blocks of whole warps."
     )
     weight = 0.6 * (1 - threads / 32) * main.share
     yield Finding(
@@ -116,7 +117,7 @@ def nsight_estimates(evidence: Evidence) -> Iterator[Finding]:
             told += 1
             scope = "its time" if rule.speedup_type == "global" else "the time of the unit concerned"
             gist = " ".join(re.split(r"(?<=\.) (?=[A-Z])", rule.description)[:2])
-            text = f"For {main.subject}, Nsight Compute estimates that up to {gain:.0f}% of {scope} could go: {gist}"
+            text = f"{main.subject} could save up to {gain:.0f}% of {scope}, Nsight Compute estimates. {gist}"
             weight = gain / 100 * main.share * (0.6 if rule.speedup_type == "global" else 0.3)
             yield Finding(
                 "nsight-estimate", Severity.ADVICE, rule_title(rule), text, main.basis, main.line, weight
@@ -132,4 +133,4 @@ def _idle_share(main: MainLaunch) -> float:
     # The archive has no grid size. Instructions per cycle, overall and while active, give the idle time.
     active = figures.get("Executed Ipc Active", 0.0)
     idle = 1 - figures.get("Executed Ipc Elapsed", active) / active if active >= 0.05 else 0.0
-    return idle if idle >= 0.7 else 0.0
+    return min(idle, 0.99) if idle >= 0.7 else 0.0

@@ -27,7 +27,7 @@ def synchronisation(evidence: Evidence) -> Iterator[Finding]:
         sentence, basis, line = found
         text = (
             f"{sentence} The host then waits for the GPU and can't queue the next work. Work on one stream "
-            "already runs in order, so a wait is needed only where the host reads a result."
+            "runs in order and events can join streams, so wait only where the host reads a result."
         )
         title = "Waits for the GPU in every call"
         yield Finding("synchronisation", Severity.ADVICE, title, text, basis, line, weight=0.3)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from sitegen.analysis.evidence import Basis, Evidence
-from sitegen.analysis.metrics import figures, short_name, total_seconds
+from sitegen.analysis.metrics import figures, total_seconds
 from sitegen.analysis.rules.kernel_text import function_line
 from sitegen.model import Launch
+from sitegen.parsers.nsight import short_name
 
 _WORTH_MENTION = 0.2  # of the call's GPU time
 _SATURATED = 80.0  # percent of a unit's peak
@@ -54,7 +55,5 @@ def main_launch(evidence: Evidence) -> MainLaunch | None:
         if line is not None:
             return MainLaunch(launch, name, figures(launch), share, basis, line)
         if not name and "__global__" in (evidence.kernel.source or ""):
-            return MainLaunch(
-                launch, "The launch that the source profiled", figures(launch), share, basis, None
-            )
+            return MainLaunch(launch, "The profiled launch", figures(launch), share, basis, None)
     return None

@@ -14,7 +14,7 @@ _TINY_MS = 0.002
 _LAUNCH_CALLS = ("cudaLaunchKernel", "cuLaunchKernel", "cudaLaunchCooperativeKernel")
 _CLOSING_THE_GAP = {
     "memory": "To close the gap, touch each value once, in wide and coalesced accesses, and fuse passes.",
-    "arithmetic": "To close the gap, reuse each loaded value more, with tiles in shared memory and registers.",
+    "arithmetic": "To close the gap, reuse loaded values more, with tiles in shared memory and registers.",
 }
 
 
@@ -47,7 +47,7 @@ def wasteful_reference(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def fewer_launches(evidence: Evidence) -> Iterator[Finding]:
+def launch_count(evidence: Evidence) -> Iterator[Finding]:
     ours, theirs = _launches(evidence.operators), _launches(evidence.reference_operators)
     timing = evidence.run.timing if evidence.run else None
     if not (ours and theirs and timing):
@@ -97,8 +97,8 @@ def busiest_unit(evidence: Evidence) -> Iterator[Finding]:
     else:
         title = "Bound by on-chip memory"
         text = (
-            f"{main.subject} loads the caches or shared memory to {main.memory_load:.0f}% of their peak, while "
-            f"device memory moves only {size(rate)}/s. Keep reused values in registers, for example by "
+            f"{main.subject} loads the caches or shared memory to {main.memory_load:.0f}% of their peak, "
+            f"while device memory moves only {size(rate)}/s. Keep reused values in registers, for example by "
             "computing several outputs per thread, and coalesce accesses."
         )
     yield Finding("busiest-unit", Severity.INSIGHT, title, text, main.basis, main.line, weight=0.8)

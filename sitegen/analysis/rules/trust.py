@@ -78,7 +78,7 @@ def no_global_function(evidence: Evidence) -> Iterator[Finding]:
         return  # a lambda or functor that a library launches is still its own GPU code
     text = (
         "The source defines no __global__ function, so whatever runs on the GPU comes from PyTorch or "
-        "another library. A speedup then comes from calling them differently."
+        "another library. A speedup can come only from calling it differently."
     )
     yield Finding(
         "no-global-function", Severity.WARNING, "No GPU code of its own", text, Basis.SOURCE, weight=0.5

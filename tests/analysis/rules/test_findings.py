@@ -1,0 +1,29 @@
+from sitegen.analysis.rules import findings
+from sitegen.model import Flag, NsightProfile, Reported, Verdict
+from sitegen.parsers.nsight import parse_nsight
+from tests.analysis.rules.cases import SOURCE, evidence, run, timing, workload
+from tests.parsers import profiler_logs
+
+WAITING = SOURCE + "void forward() { cudaDeviceSynchronize(); }"
+
+
+def test_what_matters_most_comes_first():
+    judged = run(timing=timing(), flags={Flag.NONDETERMINISTIC: "", Flag.FIXED_SHAPE: ""})
+    case = evidence(WAITING, reported=Reported(True, speedup_eager=50.0), run=judged, workload=workload())
+    expected = ["contradicted-speed", "fixed-shape", "roofline", "synchronisation", "nondeterministic"]
+    assert [finding.rule for finding in findings(case)] == expected
+
+
+def test_a_wrong_kernel_gets_no_tuning_advice():
+    case = evidence(WAITING, reported=Reported(True), run=run(Verdict.WRONG))
+    assert [finding.rule for finding in findings(case)] == ["contradicted-correctness"]
+
+
+def test_nothing_is_said_without_evidence():
+    assert findings(evidence()) == findings(evidence(None, None)) == []
+
+
+def test_a_real_profile_of_strided_reads_is_explained():
+    profile = NsightProfile(launches=parse_nsight(profiler_logs.NCU)["sitegen_0"])
+    (finding,) = findings(evidence(profiler_logs.SOURCE, nsight=profile))
+    assert (finding.title, finding.line) == ("Bound by on-chip memory", 2)

@@ -1,0 +1,29 @@
+"""Output of Nsight Compute 2025.3 and compute-sanitizer for recorded/profiled_kernel.cu, on an H100."""
+
+import gzip
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent / "recorded"
+
+SOURCE = (_FOLDER / "profiled_kernel.cu").read_text()
+# Range sitegen_0 launches scale_rows twice and tiny_sum once; sitegen_1 is a matrix product and a ReLU.
+NCU = gzip.decompress((_FOLDER / "ncu.csv.gz").read_bytes()).decode()
+RACECHECK = (_FOLDER / "racecheck.txt").read_text()
+MEMCHECK_CLEAN = (_FOLDER / "memcheck_clean.txt").read_text()
+
+# Not recorded: written in the tool's format.
+MEMCHECK_ERROR = (
+    "========= COMPUTE-SANITIZER\n"
+    + "".join(
+        f"""\
+========= Invalid __global__ read of size 4 bytes
+=========     at past_the_end(const float *, float *, int)+0x70 in kernel.cu:12
+=========     by thread ({thread},0,0) in block (0,0,0)
+=========     Access to 0x7f3c0100000{4 * thread} is out of bounds
+=========     and is {4 * thread + 1} bytes after the nearest allocation at 0x7f3c00000000 of size 1,024 bytes
+========= 
+"""  # noqa: W291
+        for thread in range(2)
+    )
+    + "========= ERROR SUMMARY: 2 errors\n"
+)
