@@ -39,7 +39,9 @@ __global__ void softmax_kernel(const float* __restrict__ x, float* __restrict__ 
     }
     const float peak = block_max(own_peak);
     const float scale = 1.0f / block_sum(own_sum * __expf(own_peak - peak));
-    for (int i = threadIdx.x; i < columns; i += kThreads) out[start + i] = __expf(x[start + i] - peak) * scale;
+    for (int i = threadIdx.x; i < columns; i += kThreads) {
+        out[start + i] = __expf(x[start + i] - peak) * scale;
+    }
 }
 
 torch::Tensor forward(const torch::Tensor& x) {

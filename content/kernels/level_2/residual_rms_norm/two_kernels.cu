@@ -26,7 +26,9 @@ __global__ void norm_kernel(const float* hidden, const float* weight, float* out
     float squares = 0.0f;
     for (int i = threadIdx.x; i < columns; i += kThreads) squares += hidden[start + i] * hidden[start + i];
     const float scale = rsqrtf(block_sum(squares) / columns + kEpsilon);
-    for (int i = threadIdx.x; i < columns; i += kThreads) out[start + i] = hidden[start + i] * scale * weight[i];
+    for (int i = threadIdx.x; i < columns; i += kThreads) {
+        out[start + i] = hidden[start + i] * scale * weight[i];
+    }
 }
 
 torch::Tensor forward(const torch::Tensor& x,
