@@ -40,11 +40,9 @@ def evaluate() -> None:
     This executes the collection's code.
     """
     from sitegen.pipeline.evaluate import evaluate_collection
-    from sitegen.pipeline.inputs import opened
+    from sitegen.pipeline.inputs import fill_store
 
-    settings = load_settings(given())
-    with opened(settings) as (collection, store):
-        evaluate_collection(collection, store, settings)
+    fill_store(evaluate_collection, load_settings(given()))
 
 
 @main.command()
@@ -52,11 +50,9 @@ def evaluate() -> None:
 def lint() -> None:
     """Add clang-tidy's warnings to the store. Needs no GPU."""
     from sitegen.pipeline.evaluate import lint_collection
-    from sitegen.pipeline.inputs import opened
+    from sitegen.pipeline.inputs import fill_store
 
-    settings = load_settings(given())
-    with opened(settings) as (collection, store):
-        lint_collection(collection, store, settings)
+    fill_store(lint_collection, load_settings(given()))
 
 
 @main.command()

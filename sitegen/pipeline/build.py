@@ -1,24 +1,61 @@
 """`sitegen build`: evaluate what the store lacks, render the site and say what came of it."""
 
+import csv
+from collections import Counter, defaultdict
+from pathlib import Path
+
 from sitegen.config import Given, load_settings
-from sitegen.pipeline.inputs import opened
+from sitegen.model import Verdict
+from sitegen.pipeline.inputs import open_inputs
 from sitegen.pipeline.last_build import remember_build
-from sitegen.pipeline.terminal import say, warn_of_each
+from sitegen.pipeline.terminal import counted, megabytes, say, warn, warn_of_each
+from sitegen.site import urls
+from sitegen.site.publish import PAGES_LIMIT_BYTES
+
+_NEAR_THE_LIMIT = 0.9
 
 
 def build(given: Given) -> None:
     settings = load_settings(given)
-    with opened(settings) as (collection, store):
-        if settings.evaluate:
-            from sitegen.pipeline.evaluate import evaluate_collection
+    collection, store = open_inputs(settings)
+    if settings.evaluate:
+        from sitegen.pipeline.evaluate import evaluate_collection
 
-            evaluate_collection(collection, store, settings)
-        if settings.dry_run:
-            say("Dry run: nothing was rendered.")
-            return
-        from sitegen.site.build import render_site
+        evaluate_collection(collection, store, settings)
+    if settings.dry_run:
+        warn_of_each(store.problems.values())
+        say("Dry run: nothing was rendered.")
+        return
+    from sitegen.site.build import render_site
 
-        report = render_site(collection, store, settings)
+    say("Rendering ...")
+    report = render_site(collection, store, settings)
     remember_build(given)
-    warn_of_each(report.warnings)
-    say(f"Site: {settings.out}")
+    warn_of_each([*store.problems.values(), *report.warnings])
+    _say_verdicts(settings.out / urls.EXPORT)
+    pages = f"{counted(report.pages, 'page')} ({report.kernel_pages:,} of kernels)"
+    changes = f"{counted(report.written, 'file')} written, {report.removed:,} removed"
+    say(f"Built {pages}, {megabytes(report.size_bytes)}; {changes}.")
+    if report.size_bytes > _NEAR_THE_LIMIT * PAGES_LIMIT_BYTES:
+        how_far = "over" if report.size_bytes > PAGES_LIMIT_BYTES else "close to"
+        warn(
+            f"The site is {how_far} GitHub Pages' limit of 1 GB. --top N keeps each task's N fastest kernels."
+        )
+    say(f"The site is in {settings.out.absolute()}. Preview it with `sitegen serve`.")
+
+
+def _say_verdicts(export: Path) -> None:
+    """Counted from the export, so that they agree with the site and no run is read twice."""
+    by_device: dict[str, Counter[str]] = defaultdict(Counter)
+    csv.field_size_limit(2**31 - 1)
+    with export.open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file):
+            by_device[row["device"]][row["verdict"]] += 1
+    unmeasured = by_device.pop("", Counter()).total()
+    for device, counts in sorted(by_device.items()):
+        say(
+            f"{device}: "
+            + ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+        )
+    if unmeasured:
+        say(f"Never measured: {unmeasured:,} {Verdict.NOT_RUN}")

@@ -15,9 +15,7 @@ def publish(given: Given, remote: str, *, allow_removals: bool, dry_run: bool) -
     if done.address.doubt:
         warn(done.address.doubt)
     if done.first and Path(PAGES_WORKFLOW).exists():
-        warn(
-            f"Pages deploys from a branch or from Actions, never both. To use {BRANCH}, delete {PAGES_WORKFLOW}."
-        )
+        warn(f"Pages deploys from a branch or Actions, never both. To use {BRANCH}, delete {PAGES_WORKFLOW}.")
 
     if done.changed:
         site = f"{counted(done.files, 'file')} ({megabytes(done.size_bytes)}) from {out}"

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 
 from sitegen.errors import UserError
 from sitegen.model import Settings
-from sitegen.pipeline.inputs import opened
+from sitegen.pipeline.inputs import open_inputs
 from sitegen.pipeline.terminal import warn_of_each
 from sitegen.site.build import render_site
 
@@ -58,9 +58,9 @@ def _render_and_reply(settings: Settings, sender: Connection) -> None:
 def _render(settings: Settings) -> Failure | None:
     in_sources = True
     try:
-        with opened(settings, quietly=True) as (collection, store):
-            in_sources = False
-            warn_of_each(render_site(collection, store, settings).warnings)
+        collection, store = open_inputs(settings, quietly=True)
+        in_sources = False
+        warn_of_each(render_site(collection, store, settings).warnings)
     except (UserError, OSError) as error:
         return Failure(str(error), in_sources)
     except Exception:
