@@ -1,0 +1,197 @@
+"""Work out whose fault a failed unit is, and what to build next."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sitegen.evaluation.compiling.headers import EXTENSION, Surveyor
+from sitegen.evaluation.compiling.outcome import Build, build_failed, not_run
+from sitegen.evaluation.compiling.units import Member, Unit, alone, seam_file
+from sitegen.evaluation.isolation import scrub_log
+from sitegen.parsers.compiler import MODULE_NAME, Message
+
+_FROM_SHARING = re.compile(
+    r"global scope|current scope|global namespace|using.declaration|'::\w+' has not been declared|"
+    r"specializ|does not enclose|explicit instantiation|linkage|already defined|[Dd]uplicate|\bmain\b"
+)
+_NOT_DECLARED = re.compile(
+    r"is undefined|not declared|undeclared|does not name a|not been declared|is not a template|unknown type"
+)
+_NOT_A_MEMBER = re.compile(
+    r"namespace .* has no member|is not a member of|no \w+ named .* in namespace|in namespace .* does not"
+)
+_INCOMPLETE = re.compile(r"incomplete|followed by \"::\"|not been declared")
+_MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
+_LIBRARY_HEADER = re.compile(
+    r"cu(?:blas|dnn|sparse|solver|fft|rand|da_|da\.h|b/|tlass/|te/)|nvrtc|nvToolsExt|thrust/|omp\.h|\w*/?(?:Python|pyconfig)\.h"
+)
+_LIBRARY_SYMBOL = re.compile(r"cu(?:blas|dnn|sparse|solver|fft|rand)?[A-Z]|nvrtc[A-Z]")
+_TORCH_CUDA_SYMBOL = re.compile(r"\b(?:at|c10)::(?:cuda|native)::")
+
+
+@dataclass
+class Progress:
+    """Each member of an attempted unit ends up in one of these."""
+
+    builds: list[Build] = field(default_factory=list)
+    retries: list[Unit] = field(default_factory=list)
+
+
+def owner(unit: Unit, text: str) -> Member | None:
+    if not unit.shared:
+        return unit.members[0]
+    by_module = {member.source.module: member for member in unit.members}
+    return next((by_module[name] for name in MODULE_NAME.findall(text) if name in by_module), None)
+
+
+def blame_errors(
+    unit: Unit, errors: list[Message], output: str, folder: Path, surveyor: Surveyor
+) -> Progress:
+    owned: dict[Member, list[Message]] = defaultdict(list)
+    for error in errors:
+        if member := owner(unit, error.block) or owner(unit, _ptx_function(error, folder)):
+            owned[member].append(error)
+    if not owned:
+        return _unexplained(unit, errors, output)
+
+    progress, innocent, need_whole_header = Progress(), [], []
+    first_at_fault = next(member for member in unit.members if member in owned)
+    derailed = False
+    for member in unit.members:
+        own = owned.get(member, [])
+        derailed |= any(error.file == seam_file(member) for error in own)
+        if not own or (derailed and member is not first_at_fault):
+            innocent.append(member)
+        elif unit.shared and _sharing_could_cause(member, own[0]):
+            progress.retries.append(alone(member, slim=unit.slim))
+        elif unit.slim and _slimming_could_cause(member, own[0], surveyor):
+            need_whole_header.append(member)
+        else:
+            progress.builds.append(_failure(member, [e for e in own if e.file != seam_file(member)]))
+    if innocent:
+        progress.retries.append(unit.of(innocent))
+    if need_whole_header:
+        progress.retries.append(replace(unit.of(need_whole_header), slim=False))
+    return progress
+
+
+def _unexplained(unit: Unit, errors: list[Message], output: str) -> Progress:
+    if not unit.shared:
+        reason = "The compiler failed without naming an error."
+        return Progress([not_run(unit.members[0].kernel, reason, scrub_log(output))])
+    if errors and (machine := machine_fault(errors[0])):
+        return Progress([not_run(member.kernel, machine, scrub_log(output)) for member in unit.members])
+    if len(unit.members) == 1:
+        return Progress(retries=[alone(unit.members[0])])
+    if errors and "constant data" in errors[0].text:
+        users = [member for member in unit.members if "__constant__" in member.source.code]
+        if len(users) > 1:
+            moved = users[::2]
+            return Progress(retries=[unit.of(moved), unit.of([m for m in unit.members if m not in moved])])
+        if users:
+            others = [member for member in unit.members if member is not users[0]]
+            return Progress(retries=[alone(users[0], slim=unit.slim), unit.of(others)])
+    return Progress(retries=unit.halves())
+
+
+def _ptx_function(error: Message, folder: Path) -> str:
+    """ptxas gives a line of the PTX, which nvcc kept."""
+    path = folder / Path(error.file).name
+    if path.suffix != ".ptx" or not path.exists():
+        return ""
+    before = path.read_text(errors="replace").split("\n")[: error.line]
+    return next((line for line in reversed(before) if re.search(r"\.(?:entry|func)\b", line)), "")
+
+
+def _quoted_names(error: Message) -> list[str]:
+    return [name.rpartition("::")[2] for name in re.findall(r"[\"']([\w:]+)[\"']", error.text)]
+
+
+def _sharing_could_cause(member: Member, error: Message) -> bool:
+    return (
+        error.file == seam_file(member)
+        or bool(_FROM_SHARING.search(error.text))
+        or bool(set(re.findall(r"\w+", error.block)) & set(member.screening.overloads))
+    )
+
+
+def _slimming_could_cause(member: Member, error: Message, surveyor: Surveyor) -> bool:
+    """Only if the whole header has a name that the compiler missed."""
+    if _INCOMPLETE.search(error.text):
+        return True
+    undeclared, no_member = _NOT_DECLARED.search(error.text), _NOT_A_MEMBER.search(error.text)
+    if not undeclared and not no_member:
+        return False
+    whole = surveyor.survey(member.kernel.language, EXTENSION)
+    if whole is None:
+        return True
+    names = _quoted_names(error)
+    if no_member:
+        missed = names[-1:] if "has no member" in error.text else names[:1]
+        return any(name in whole.words for name in missed)
+    known = whole.words if "using" in member.source.code and member.screening.apart else whole.names
+    return any(name in known or name in whole.macros for name in names[:1])
+
+
+def machine_fault(error: Message) -> str | None:
+    missing = _MISSING_HEADER.search(error.text)
+    if missing and _LIBRARY_HEADER.match(header := missing[1] or missing[2]):
+        return f"This machine lacks the header {header}; install the library that provides it."
+    if error.block.startswith("nvcc fatal") or "unsupported GNU version" in error.text:
+        return f"nvcc can't compile on this machine: {scrub_log(error.text)}"
+    return None
+
+
+def _failure(member: Member, errors: list[Message]) -> Build:
+    source, first = member.source, errors[0]
+    printed = source.as_written("\n\n".join(dict.fromkeys(error.block for error in errors)))
+    # What still names a module is about our seams, or is a suggestion drawn from a neighbour.
+    log = scrub_log("\n".join(line for line in printed.split("\n") if not MODULE_NAME.search(line)))
+    if machine := machine_fault(first):
+        return not_run(member.kernel, machine, log)
+    text = scrub_log(source.as_written(first.text), 400).rstrip(".")
+    in_header = MODULE_NAME.search(first.file) and first.file.endswith(".h")
+    if in_header:
+        place = f" at line {first.line} of {source.as_written(first.file)}"
+    elif line := first.line_in(source.file):
+        place = f" at line {line}"
+    elif first.file.startswith("/") and first.file.endswith(".h") and not member.screening.apart:
+        if source.module not in first.block:
+            return not_run(member.kernel, f"The headers don't compile on this machine: {text}.", log)
+        place = ""
+    else:
+        place = ""
+    return build_failed(member.kernel, f"Compile error{place}: {text}.", log)
+
+
+def blame_symbols(unit: Unit, symbols: list[tuple[str, str]], *, torch_has_cuda: bool) -> Progress:
+    """One undefined symbol would stop the whole library from loading."""
+    owned: dict[Member, str] = {}
+    for symbol, place in symbols:
+        if member := owner(unit, f"{symbol} {place}"):
+            owned.setdefault(member, member.source.as_written(symbol))
+    if not owned:
+        return _unexplained(unit, [], "")
+    progress = Progress()
+    for member, symbol in owned.items():
+        if _LIBRARY_SYMBOL.match(symbol) and "(" not in symbol:
+            progress.builds.append(not_run(member.kernel, f"This machine lacks the library with {symbol}."))
+        elif _TORCH_CUDA_SYMBOL.search(symbol) and not torch_has_cuda:
+            progress.builds.append(not_run(member.kernel, f"This torch has no CUDA, and so no {symbol}."))
+        elif unit.shared and _declares_foreign(member, symbol):
+            progress.retries.append(alone(member, slim=unit.slim))
+        else:
+            reason = f"Link error: {symbol} is declared but never defined."
+            progress.builds.append(build_failed(member.kernel, reason, f"undefined reference to `{symbol}'"))
+    if others := [member for member in unit.members if member not in owned]:
+        progress.retries.append(unit.of(others))
+    return progress
+
+
+def _declares_foreign(member: Member, symbol: str) -> bool:
+    """Its own declaration of a library's symbol would have landed in its namespace."""
+    name = symbol.partition("(")[0]
+    return name in member.screening.overloads or bool(
+        re.search(rf"\bextern\b[^;]*\b{re.escape(name)}\b", member.source.code)
+    )

@@ -1,0 +1,164 @@
+"""Stand in for torch's `load_inline` and `load`, caching by content where torch caches by name."""
+
+import contextlib
+import inspect
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.utils import cpp_extension
+
+from sitegen.evaluation.compiling.cache import content_key
+from sitegen.evaluation.compiling.headers import COMPATIBILITY_HEADER, fits_slim_header, supply_headers
+from sitegen.evaluation.compiling.loader import import_file
+from sitegen.evaluation.compiling.process import run_tool
+from sitegen.evaluation.compiling.toolchain import Toolchain
+from sitegen.model import Language
+from sitegen.parsers.compiler import parse_messages
+
+_ORIGINALS: dict[str, Callable[..., Any]] = {
+    "load_inline": cpp_extension.load_inline,
+    "load": cpp_extension.load,
+}
+_NO_EFFECT_ON_THE_LIBRARY = ("verbose", "build_directory", "keep_intermediates", "use_pch")
+_MAY_BE_FROM_SLIMMING = ("namespace", "not a member", "incomplete", "declared", "undefined", "not name", "::")
+
+
+class ExtensionError(RuntimeError):
+    """The kernel's fault. A RuntimeError, as torch's is, since kernels catch that to fall back."""
+
+
+class MachineError(BaseException):
+    """Not the kernel's fault, and so not the kernel's to catch."""
+
+
+def redirect_extensions(toolchain_file: Path) -> None:
+    """From now on, extensions are built in, and loaded from, the folder of this file."""
+    fields = json.loads(toolchain_file.read_text())
+    toolchain = Toolchain(**{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()})
+    for name, original in _ORIGINALS.items():
+        setattr(cpp_extension, name, _Redirected(original, toolchain, toolchain_file.parent))
+
+
+class _Redirected:
+    def __init__(self, original: Callable[..., Any], toolchain: Toolchain, folder: Path) -> None:
+        self.original, self.toolchain, self.folder = original, toolchain, folder
+        self.loaded: dict[Path, Any] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        options = inspect.signature(self.original).bind(*args, **kwargs).arguments
+        options = {key: value for key, value in options.items() if key not in _NO_EFFECT_ON_THE_LIBRARY}
+        if "sources" in options:
+            options["sources"] = [self._locate(path) for path in _listed(options["sources"])]
+        files = [Path(path) for path in options.get("sources", ())]
+        contents = [(file.name, file.read_text(errors="replace")) for file in files]
+        key = content_key(sorted((options | {"sources": contents}).items()))
+        built, failed = self.folder / key, self.folder / f"{key}.failed"
+        if failed.exists():
+            raise ExtensionError(failed.read_text())
+        if not built.exists():
+            cuda = bool(options.get("cuda_sources")) or any(file.suffix == ".cu" for file in files)
+            try:
+                self._build(options, built, Language.CUDA if cuda else Language.CPP, f"{options} {contents}")
+            except ExtensionError as error:
+                failed.write_text(str(error))
+                raise
+        if built not in self.loaded:
+            self.loaded[built] = _load(next(built.glob("*.so")), options)
+        return self.loaded[built]
+
+    def _locate(self, path: str) -> str:
+        beside = self.folder / path
+        return str(beside if beside.exists() else Path(path).resolve())
+
+    def _build(self, options: dict[str, Any], built: Path, language: Language, text: str) -> None:
+        if missing := self.toolchain.missing(language):
+            raise MachineError(missing)
+        if language is Language.CUDA and not self.toolchain.torch_has_cuda:
+            raise MachineError("It compiles CUDA, and this torch was built without CUDA.")
+        if not shutil.which("ninja"):
+            raise MachineError("ninja was not found; install sitegen's `eval` extra.")
+        if fits_slim_header(text):
+            try:
+                return self._compile(options, built, slim=True)
+            except ExtensionError as error:
+                errors = [found.text for found in parse_messages(str(error)) if found.severity == "error"]
+                if not any(hint in first for first in errors[:1] for hint in _MAY_BE_FROM_SLIMMING):
+                    raise
+        return self._compile(options, built, slim=False)
+
+    def _compile(self, options: dict[str, Any], built: Path, *, slim: bool) -> None:
+        # A fresh folder each time, so that torch's lock file can never be left for the next command.
+        with tempfile.TemporaryDirectory(dir=self.folder) as name, _as_toolchain(self.toolchain):
+            scratch = Path(name)
+            supply_headers(scratch / "include", slim=slim)
+            compatibility = ["-include", COMPATIBILITY_HEADER]
+            libraries = [part for path in self.toolchain.library_includes for part in ("-isystem", path)]
+            added = {
+                "extra_include_paths": [str(scratch / "include"), str(self.folder)],
+                "extra_cflags": [*compatibility, *libraries],
+                "extra_cuda_cflags": [*compatibility, *libraries, "-lineinfo", "-Xptxas", "-v"],
+                "extra_ldflags": ["-Wl,--as-needed", *self.toolchain.libraries],
+            }
+            merged = {key: [*_listed(options.get(key)), *flags] for key, flags in added.items()}
+            # pip's CUDA libraries have only versioned names, and are all linked by path.
+            by_path = {f"-l{Path(path).name.split('.')[0][3:]}" for path in self.toolchain.libraries}
+            merged["extra_ldflags"] = [flag for flag in merged["extra_ldflags"] if flag not in by_path]
+            try:
+                self.original(**options | merged, build_directory=name, verbose=False)
+            except OSError as error:
+                raise MachineError(f"Building failed on this machine: {error.strerror or error}.") from None
+            (scratch / "kept").mkdir()
+            for product in [*scratch.glob("*.so"), *scratch.glob("build.log")]:
+                product.rename(scratch / "kept" / product.name)
+            with contextlib.suppress(OSError):  # another command got there first
+                (scratch / "kept").rename(built)
+
+
+@contextlib.contextmanager
+def _as_toolchain(toolchain: Toolchain) -> Iterator[None]:
+    """Have torch build for our card without seeing it, under the name asked for, and load nothing."""
+    with (
+        mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=toolchain.capability),
+        mock.patch.multiple(
+            cpp_extension,
+            CUDA_HOME=toolchain.cuda_home or None,
+            JIT_EXTENSION_VERSIONER=type(cpp_extension.JIT_EXTENSION_VERSIONER)(),
+            _import_module_from_library=lambda *args, **kwargs: None,
+            _run_ninja_build=_run_ninja,
+        ),
+    ):
+        yield
+
+
+def _run_ninja(build_directory: str, *args: Any, **kwargs: Any) -> None:
+    """As torch does it, but keeping the output of a build that succeeds."""
+    finished = run_tool(["ninja", "-j", "2"], Path(build_directory), lambda: False)
+    if finished.killed or finished.timed_out:
+        raise MachineError("The compiler was killed or ran out of memory; try a lower --jobs.")
+    if finished.code != 0:
+        raise ExtensionError(finished.output.replace(f"{build_directory}/", ""))
+    Path(build_directory, "build.log").write_text(finished.output)
+
+
+def _load(library: Path, options: dict[str, Any]) -> Any:
+    try:
+        if options.get("is_python_module", True):
+            # pybind11 remembers modules by their full name, and Python needs only the last part to match.
+            return import_file(f"sitegen_{library.parent.name}.{library.stem}", library)
+        torch.ops.load_library(str(library))
+    except (ImportError, OSError) as error:
+        if "undefined symbol" in str(error) or "export function" in str(error):
+            raise ExtensionError(str(error).replace(f"{library}: ", "")) from None
+        raise
+    return str(library)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | Path) else list(value or ())

@@ -1,0 +1,81 @@
+"""Run just enough of a Python kernel, with no GPU in sight, to compile its extensions.
+
+python -m sitegen.evaluation.compiling.prebuild KERNEL ANSWER
+"""
+
+import ast
+import json
+import os
+import sys
+import types
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+
+from sitegen.evaluation.compiling.inline import ExtensionError, MachineError, redirect_extensions
+from sitegen.evaluation.compiling.python_kernels import TOOLCHAIN_FILE
+
+
+def prebuild(file: Path) -> None:
+    redirect_extensions(file.with_name(TOOLCHAIN_FILE))
+    sys.path.insert(0, str(file.parent))
+    module = sys.modules[file.stem] = types.ModuleType(file.stem)
+    module.__file__ = str(file)
+    tree = ast.parse(file.read_text(encoding="utf-8-sig"))
+    _run_each(tree.body, file, vars(module))
+    # Some kernels compile on first use, in a constructor or a helper.
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef) and _builds(function):
+            _run_each(_steps_to_builds(function), file, dict(vars(module)), certain=False)
+
+
+def _builds(node: ast.AST) -> list[ast.Call]:
+    calls = [call for call in ast.walk(node) if isinstance(call, ast.Call)]
+    names = ("load_inline", "cpp_extension.load")
+    return [call for call in calls if (name := ast.unparse(call.func)) == "load" or name.endswith(names)]
+
+
+def _steps_to_builds(function: ast.FunctionDef) -> list[ast.stmt]:
+    builds = _builds(function)
+    steps: list[ast.stmt] = [ast.copy_location(ast.Expr(call), call) for call in builds]
+    for node in ast.walk(function):
+        simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Import | ast.ImportFrom)
+        if simple and isinstance(node, ast.stmt) and node.lineno < builds[-1].lineno and not _builds(node):
+            steps.append(node)
+    return sorted(steps, key=lambda step: step.lineno)
+
+
+def _run_each(steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, certain: bool = True) -> None:
+    """A statement that needs the GPU fails here and not in the worker, so only build errors count."""
+    for step in steps:
+        try:
+            exec(compile(ast.Module([step], []), file, "exec"), names)
+        except ExtensionError:
+            if certain:  # a function may never be called, or its caller may have a fallback
+                raise
+        except (Exception, SystemExit):
+            continue
+
+
+def main(file: Path, answer: Path) -> None:
+    outcome = {"error": "", "missing": ""}
+    capability = json.loads(file.with_name(TOOLCHAIN_FILE).read_text())["capability"]
+    try:
+        if capability:  # kernels ask before they choose their flags, and must choose as they will later
+            pair = tuple(map(int, capability.split(".")))
+            mock.patch.object(torch.cuda, "get_device_capability", lambda device=None: pair).start()
+        prebuild(file)
+    except ExtensionError as error:
+        outcome["error"] = str(error)
+    except MachineError as error:
+        outcome["missing"] = str(error)
+    outcome["log"] = "".join(log.read_text() for log in sorted(file.parent.glob("*/build.log")))
+    answer.write_text(json.dumps(outcome))
+    os._exit(0)  # whatever threads the kernel started
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

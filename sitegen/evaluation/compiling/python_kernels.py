@@ -1,0 +1,126 @@
+"""Give a Python kernel a real file, and compile its inline extensions before it gets the GPU."""
+
+import ast
+import dataclasses
+import importlib.util
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from sitegen.evaluation.compiling.blame import machine_fault
+from sitegen.evaluation.compiling.cache import BuildCache, write_atomically
+from sitegen.evaluation.compiling.extensions import demangled
+from sitegen.evaluation.compiling.headers import older_torch_evidence
+from sitegen.evaluation.compiling.outcome import (
+    Artifact,
+    Build,
+    build_failed,
+    interrupted,
+    module_name,
+    not_run,
+)
+from sitegen.evaluation.compiling.process import run_tool
+from sitegen.evaluation.compiling.toolchain import Toolchain
+from sitegen.evaluation.isolation import scrub_log
+from sitegen.model import CompilerReport, Flag, Kernel, Language
+from sitegen.parsers.compiler import parse_messages, parse_resources
+
+TOOLCHAIN_FILE = "toolchain.json"  # beside a kernel that builds extensions, and only there
+_GPU_PACKAGES = {"triton", "cupy", "tilelang", "cutlass"}
+
+
+def _parse(kernel: Kernel) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # invalid escapes in CUDA strings are common and harmless
+        tree = ast.parse((kernel.source or "").removeprefix("\ufeff"))
+        compile(tree, "kernel.py", "exec", dont_inherit=True)
+    return tree
+
+
+def builds_extensions(kernel: Kernel) -> bool:
+    return any("cpp_extension" in text for text in (kernel.source or "", *dict(kernel.headers).values()))
+
+
+def unmet_need(kernel: Kernel, toolchain: Toolchain) -> str | None:
+    """A package that it imports unconditionally and this machine can't give it."""
+    try:
+        tree = _parse(kernel)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    local = {Path(path).parts[0].removesuffix(".py") for path, _ in kernel.headers}
+    for node in tree.body:
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names = [node.module]
+        for package in sorted({name.partition(".")[0] for name in names} - local):
+            if package in _GPU_PACKAGES and toolchain.device_kind != "cuda":
+                return f"It uses {package}, which needs a GPU, and the device is the CPU."
+            if package not in sys.modules and importlib.util.find_spec(package) is None:
+                return f"It imports {package}, which is not installed on this machine."
+    return None
+
+
+def build_python(
+    kernel: Kernel, toolchain: Toolchain, cache: BuildCache, stopped: Callable[[], bool]
+) -> Build:
+    try:
+        _parse(kernel)
+    except SyntaxError as error:
+        place = f" at line {error.lineno}" if error.lineno else ""
+        return build_failed(kernel, f"Syntax error{place}: {error.msg}.", scrub_log(error.text or ""))
+    except (ValueError, RecursionError, MemoryError) as error:
+        return build_failed(kernel, f"Python can't parse it: {error or 'it is nested too deeply'}.")
+
+    source, folder = kernel.source or "", cache.path("python", kernel.digest)
+    folder.mkdir(exist_ok=True)
+    os.utime(folder)
+    file = folder / f"{module_name(kernel)}.py"
+    for name, text in kernel.headers:
+        if (beside := (folder / name).resolve()).is_relative_to(folder):
+            beside.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(beside, text)
+    write_atomically(file, source)
+    artifact = Artifact("python", str(file), module_name(kernel))
+    if not builds_extensions(kernel):
+        return Build(kernel, artifact)
+    write_atomically(folder / TOOLCHAIN_FILE, json.dumps(dataclasses.asdict(toolchain)))
+    with cache.scratch() as scratch:
+        return _prebuild(Build(kernel, artifact), file, scratch, toolchain, stopped)
+
+
+def _prebuild(
+    build: Build, file: Path, scratch: Path, toolchain: Toolchain, stopped: Callable[[], bool]
+) -> Build:
+    answer = scratch / "answer.json"
+    command = [sys.executable, "-m", "sitegen.evaluation.compiling.prebuild", str(file), str(answer)]
+    finished = run_tool(command, scratch, stopped, {"CUDA_VISIBLE_DEVICES": "", "LC_ALL": "C.UTF-8"})
+    if finished.timed_out or finished.killed:
+        return interrupted(build.kernel, finished)
+    if not answer.exists():
+        return build  # it ended the process itself, and the judge will see it do so again
+    outcome = json.loads(answer.read_text())
+    if outcome["missing"]:
+        return not_run(build.kernel, outcome["missing"])
+    if outcome["error"]:
+        return _failure(build.kernel, outcome["error"])
+    evidence = older_torch_evidence(build.kernel.source or "")
+    functions = tuple(demangled(parse_resources(outcome["log"])))
+    report = CompilerReport(toolchain.compiler(Language.CUDA), functions=functions) if functions else None
+    return dataclasses.replace(
+        build, flags={Flag.NEEDS_OLDER_TORCH: evidence} if evidence else {}, report=report
+    )
+
+
+def _failure(kernel: Kernel, output: str) -> Build:
+    errors = [message for message in parse_messages(output) if message.severity == "error"]
+    if not errors:
+        last = scrub_log(output.strip().splitlines()[-1], 400).rstrip(".")
+        return build_failed(kernel, f"Its extension doesn't build: {last}.", scrub_log(output))
+    first, log = errors[0], scrub_log("\n\n".join(error.block for error in errors))
+    if machine := machine_fault(first):
+        return not_run(kernel, machine, log)
+    place = f" at line {first.line} of {Path(first.file).name}" if first.line else ""
+    return build_failed(kernel, f"Compile error{place}: {scrub_log(first.text, 400).rstrip('.')}.", log)
