@@ -57,7 +57,9 @@ def _decode(data: bytes) -> str:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252")  # Windows' "ANSI", which covers Latin-1's letters
-    return re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"\r\n?", "\n", text)
+    # Text copied from a web page has no-break spaces, which TOML allows only in quotes.
+    return re.sub(r"""(?m)^[^"'\n]+""", lambda unquoted: unquoted[0].replace("\xa0", " "), text)
 
 
 def _place(path: Path, text: str, key: str) -> str:
@@ -79,6 +81,8 @@ def _explain_unknown(key: str, name: str, value: object) -> str:
 def _syntax_hint(message: str, text: str) -> str:
     place = re.search(r"at line (\d+)", message)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if line.startswith("```"):
+        return " Remove the ``` lines, which came with text copied from Markdown."
     if re.search("[“”‘’]", line):
         return " Use straight quotes."
     if re.search(r'".*\\', line):

@@ -62,6 +62,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
         ('timeout = "2 min"', "timeout", 120),
         ('shard = "2/8"', "shard", (2, 8)),
         ("seed = 0", "seed", 0),
+        ('title\xa0=\xa0"a\xa0b"', "title", "a\xa0b"),
     ],
 )
 def test_values_in_the_forms_people_write(tmp_path, line, field, value):
@@ -89,6 +90,7 @@ def test_values_in_the_forms_people_write(tmp_path, line, field, value):
         ('base-url = "me.github.io/x"', "such as https://"),
         ('base-url = "https://me:secret@x.org/"', "such as https://"),
         ('base-url = "/a/"\nbase_url = "/b/"', "line 3: base_url sets base-url a second time"),
+        ("```toml", "Remove the ``` lines"),
         ("title = My site", "Text goes in quotes"),
         ("title = “x”", "Use straight quotes"),
         (r'source = "C:\Users\me"', "forward slashes"),
