@@ -21,14 +21,22 @@ def line_at(code: str, position: int) -> int:
 
 
 def function_line(kernel: Kernel, name: str) -> int | None:
-    """Where the kernel's file first names a GPU function, or None if it doesn't."""
+    """Where the kernel's file defines a GPU function, or None if it doesn't."""
     source = kernel.source or ""
     if not name or name not in source:
         return None
-    code = source if kernel.language is Language.PYTHON else code_of(source)
-    for match in re.finditer(r"(?:\bvoid|\bdef|\))\s+(\w+)\s*\(", code):
-        if match[1] == name:
-            return line_at(code, match.start(1))
+    return _definition_line(source if kernel.language is Language.PYTHON else code_of(source), name)
+
+
+@lru_cache(maxsize=8)  # several rules ask about the same function in turn
+def _definition_line(code: str, name: str) -> int | None:
+    position = -1
+    while (position := code.find(name, position + 1)) >= 0:
+        end = position + len(name)
+        before, after = code[max(0, position - 80) : position], code[end : end + 80]
+        starts_word = before[-1:].isspace()
+        if starts_word and before.rstrip().endswith(("void", "def", ")")) and after.lstrip().startswith("("):
+            return line_at(code, position)
     return None
 
 

@@ -1,0 +1,1 @@
+"""What runs in the disposable process that holds a kernel."""

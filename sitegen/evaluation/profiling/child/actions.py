@@ -1,0 +1,98 @@
+"""The steps that a plan can ask for. Each returns its answer as plain JSON values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.cuda.nvtx import range_pop, range_push
+from torch.cuda.profiler import start as start_profiler
+from torch.cuda.profiler import stop as stop_profiler
+
+from sitegen.evaluation.binding import bind, state_of
+from sitegen.evaluation.compiling import Artifact
+from sitegen.evaluation.compiling.loader import load
+from sitegen.evaluation.profiling.child.ceilings import measure_ceilings
+from sitegen.evaluation.profiling.child.operators import profile_operators, synchronize
+from sitegen.evaluation.profiling.child.workload import count_work
+from sitegen.evaluation.program import TaskProgram
+from sitegen.model import Task
+
+_SEED = 0
+
+
+@dataclass(frozen=True)
+class _Subject:
+    function: Callable[..., Any]
+    model: torch.nn.Module
+    inputs: list[Any]
+    device: torch.device
+    label: str  # names its NVTX range
+
+    def call(self) -> Any:
+        return self.function(*self.inputs)
+
+
+def open_device(kind: str) -> torch.device:
+    device = torch.device(kind)
+    if kind == "cuda":
+        torch.cuda.init()
+        torch.cuda.synchronize()
+    return device
+
+
+def perform(order: dict[str, Any], number: int, device: torch.device) -> Any:
+    if device.type == "cuda":
+        torch.cuda.empty_cache()  # ncu saves and restores allocated memory around every launch
+    with torch.no_grad():
+        if order["action"] == "ceilings":
+            return measure_ceilings(device)
+        of_kernel, action = ACTIONS[order["action"]]
+        program = TaskProgram(Task(**order["task"]), device)
+        if of_kernel:
+            bound = bind(program, load(Artifact(**order["artifact"])), _SEED)
+            function, model = bound.call, bound.model
+        else:
+            function = model = program.model(_SEED)
+        model.train(order["mode"] == "train")
+        return action(_Subject(function, model, program.inputs(_SEED), device, f"sitegen_{number}"))
+
+
+def _operators(subject: _Subject) -> dict[str, Any]:
+    return profile_operators(subject.call, subject.device)
+
+
+def _workload(subject: _Subject) -> dict[str, Any]:
+    return count_work(subject.call, subject.inputs, list(state_of(subject.model).values()))
+
+
+def _call(subject: _Subject) -> str:
+    subject.call()
+    synchronize(subject.device)
+    return subject.label
+
+
+def _cold_range(subject: _Subject) -> str:
+    synchronize(subject.device)
+    start_profiler()
+    range_push(subject.label)
+    _call(subject)
+    range_pop()
+    stop_profiler()
+    return subject.label
+
+
+def _warm_range(subject: _Subject) -> str:
+    _call(subject)
+    return _cold_range(subject)
+
+
+# Whether it calls the kernel rather than the reference, and what it does.
+ACTIONS: dict[str, tuple[bool, Callable[[_Subject], Any]]] = {
+    "reference": (False, _operators),
+    "workload": (False, _workload),
+    "operators": (True, _operators),
+    "call": (True, _call),
+    "cold-range": (True, _cold_range),
+    "warm-range": (True, _warm_range),
+}

@@ -1,0 +1,43 @@
+"""What to profile, and what a child process is told of it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sitegen.evaluation.compiling import Artifact
+from sitegen.model import Kernel, Record
+
+
+@dataclass(frozen=True, eq=False)  # by identity: two entrants can submit the same kernel
+class ProfileJob:
+    kernel: Kernel
+    artifact: Artifact
+    mode: str  # the reference's mode that the kernel matched: "train" or "eval"
+    # Any of NsightProfile, OperatorProfile and SanitizerReport and, for the kernel's task, Workload,
+    # which brings the reference's OperatorProfile too.
+    wanted: frozenset[type[Record]]
+
+    def subject(self, device: str, *, of_task: bool = False) -> dict[str, Any]:
+        """The fields that say whose record this is."""
+        return {
+            "task": self.kernel.task.digest,
+            "kernel": "" if of_task else self.kernel.digest,
+            "device": device,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One piece of work for a child process."""
+
+    action: str  # a key of child.actions.ACTIONS
+    job: ProfileJob
+    seconds: float  # it is stopped after this long
+
+    def order(self) -> dict[str, Any]:
+        job = self.job
+        return {
+            "action": self.action,
+            "task": asdict(job.kernel.task),
+            "artifact": asdict(job.artifact),
+            "mode": job.mode,
+        }

@@ -1,0 +1,143 @@
+"""The compute-sanitizer pass: memcheck, then racecheck."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sitegen.evaluation.profiling import tools
+from sitegen.evaluation.profiling.job import ProfileJob, Step
+from sitegen.evaluation.profiling.process import LOG_FILE, Context, Launcher, Outcome, one_line, run_steps
+from sitegen.model import Diagnostic, Kernel, Note, Record, SanitizerReport, Task
+from sitegen.parsers.nsight import short_name
+from sitegen.parsers.sanitizer import Fault, Place, SanitizerLog, parse_sanitizer
+
+_OPTIONS = {
+    # Without padding, an access past the end of one tensor lands unnoticed in the next. Libraries probe
+    # the API with calls that fail, and the judge has checked the kernel's own.
+    "memcheck": ("--padding", "4096", "--report-api-errors", "no"),
+    "racecheck": ("--print-limit", "0"),  # or one kernel's races would hide the next kernel's
+}
+# torch's allocator cuts many tensors from one block, which is all that memcheck would see.
+_VARIABLES = {"memcheck": {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}, "racecheck": {}}
+_MOST_DIAGNOSTICS = 20
+
+
+@dataclass(frozen=True)
+class _Result:
+    faults: tuple[Fault, ...] = ()
+    incomplete: str = ""  # why the check may have missed something
+
+
+def sanitize(jobs: list[ProfileJob], context: Context) -> Iterator[tuple[Task, Record]]:
+    if not jobs:
+        return
+    device = context.device.environment.device
+    if missing := tools.why_missing(tools.SANITIZER, context.device.kind):
+        yield from (
+            (job.kernel.task, SanitizerReport(**job.subject(device), unavailable=missing)) for job in jobs
+        )
+        return
+    results = {check: dict(_check(check, jobs, context)) for check in _OPTIONS}
+    for job in jobs:
+        found = [_diagnostic(check, f, job) for check in results for f in results[check][job].faults]
+        diagnostics = tuple(dict.fromkeys(found))[:_MOST_DIAGNOSTICS]
+        gaps = {check: results[check][job].incomplete for check in results if results[check][job].incomplete}
+        complete = " and ".join(check for check in results if check not in gaps)
+        tool = "; ".join(filter(None, (tools.tool_title(tools.SANITIZER), complete, *gaps.values())))
+        unavailable = ""
+        if gaps and not diagnostics:  # half a check must not read as a clean bill of health
+            reason = next(iter(gaps.values()))
+            unavailable = f"{reason[0].upper()}{reason[1:]}" + (
+                f"; {complete} found nothing." if complete else "."
+            )
+        report = SanitizerReport(
+            **job.subject(device), diagnostics=diagnostics, tool=tool, unavailable=unavailable
+        )
+        yield job.kernel.task, report
+
+
+def _check(check: str, jobs: list[ProfileJob], context: Context) -> Iterator[tuple[ProfileJob, _Result]]:
+    program = tools.find_tool(tools.SANITIZER) or tools.SANITIZER
+    command = (
+        program,
+        "--tool",
+        check,
+        "--show-backtrace",
+        "device",
+        "--log-file",
+        LOG_FILE,
+        *_OPTIONS[check],
+    )
+    launcher = Launcher(command, _VARIABLES[check], exclusive=False)
+    steps = [Step("call", job, 2 * context.timeout) for job in jobs]
+
+    def explained(log: str) -> bool:
+        return bool(parse_sanitizer(log).faults)
+
+    for outcome in run_steps(steps, launcher, context, explained):
+        log = parse_sanitizer(outcome.log)
+        ran = [step.job for step in (*outcome.answers, *outcome.failed)]
+        suspects = {fault: _suspects(check, fault, outcome) for fault in log.faults}
+        for job in ran:
+            own = tuple(fault for fault in log.faults if job in suspects[fault])
+            answered = any(step.job is job for step in outcome.answers)
+            unsure = any(len(suspects[fault]) > 1 for fault in own) or (answered and not log.finished)
+            if unsure and (len(ran) > 1 or (answered and outcome.failure)):
+                yield from _check(check, [job], context)  # nobody is blamed, or cleared, by guesswork
+            else:
+                stopped_by_fault = check == "memcheck" and bool(own)
+                yield job, _Result(own, "" if stopped_by_fault else _gap(check, answered, outcome, log))
+
+
+def _suspects(check: str, fault: Fault, outcome: Outcome) -> list[ProfileJob]:
+    """The kernels of this process to which a fault could belong."""
+    if check == "memcheck" and outcome.failed and not outcome.timed_out:
+        return [step.job for step in outcome.failed]  # a memory error ends the call that makes it
+    jobs = [step.job for step in (*outcome.answers, *outcome.failed)]
+    by_file = [job for job in jobs if any(_in_own_file(job, place) for place in fault.places)]
+    by_name = [job for job in jobs if _in_own_function(job.kernel, fault)]
+    # A race inside cuBLAS or cuDNN is not the kernel's doing; a bad access there may be.
+    return by_file or by_name or (jobs if check == "memcheck" else [])
+
+
+def _gap(check: str, answered: bool, outcome: Outcome, log: SanitizerLog) -> str:
+    # That the process ended badly is told of the kernel that ended it, and spoils no earlier check.
+    complaints = [text for text in log.complaints if "terminate successfully" not in text]
+    said = f" ({one_line(complaints[0])})" if complaints else ""
+    if not answered:
+        return f"under {check}, the kernel {outcome.failure}{said}"
+    if complaints or not log.finished:
+        return f"the {check} run did not complete{said}"
+    return ""
+
+
+def _in_own_function(kernel: Kernel, fault: Fault) -> bool:
+    """Libraries ship without line information, which tells their `kernel` from the submission's."""
+    text = "\n".join((kernel.source or "", *(text for _, text in kernel.headers)))
+    names = (short_name(place.function) for place in fault.places if place.file)
+    return any(re.search(rf"\b{re.escape(name)}\s*\(", text) for name in names)
+
+
+def _in_own_file(job: ProfileJob, place: Place) -> bool:
+    """Not in a header, nor in CUDA text that a Python kernel holds in a string."""
+    return place.file.rpartition(".")[0] == job.artifact.module
+
+
+def _diagnostic(check: str, fault: Fault, job: ProfileJob) -> Diagnostic:
+    lines = [place.line if _in_own_file(job, place) else None for place in fault.places]
+    line = next(filter(None, lines), None)
+    function = short_name(fault.places[lines.index(line)].function)
+    if line is None and not _in_own_function(job.kernel, fault):
+        message = f"{fault.message}, in a library's {function}; the library or its arguments may be at fault"
+        return Diagnostic(None, None, check, message, "warning")
+    if not fault.places[0].access:
+        return Diagnostic(line, None, check, f"{fault.message}, in {function}", fault.severity)
+    first, *others = dict.fromkeys(zip((place.access for place in fault.places), lines, strict=True))
+    rivals = " and ".join(_access(*other) for other in others or [first])
+    message = f"In {function}, {_access(*first)} races with {rivals}: no barrier orders them in shared memory"
+    notes = tuple(Note(where, None, f"the other thread's {access}") for access, where in others if where)
+    return Diagnostic(line, None, check, message, fault.severity, notes)
+
+
+def _access(kind: str, line: int | None) -> str:
+    return f"a {kind} on line {line}" if line else f"a {kind}"

@@ -1,0 +1,63 @@
+"""Find NVIDIA's tools, and say how to get one that can't be used."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from sitegen.evaluation.isolation import clean_environment
+
+NCU, SANITIZER = "ncu", "compute-sanitizer"
+NO_PERMISSION = (
+    "The driver doesn't share its performance counters (ERR_NVGPUCTRPERM): load the nvidia module with "
+    "NVreg_RestrictProfilingToAdminUsers=0, or start the container with --cap-add=SYS_ADMIN."
+)
+_NAMES = {NCU: "Nsight Compute", SANITIZER: "Compute Sanitizer"}
+_USUAL_TOOLKIT = "/usr/local/cuda"
+
+
+def tool_status() -> dict[str, str | None]:
+    """For each tool, None if it is there, or why not and how to get it.
+
+    Whether the driver shares its counters shows only when a kernel is profiled.
+    """
+    no_torch = 'torch is not installed; it comes with the extra "eval".'
+    return {
+        NCU: why_missing(NCU),
+        SANITIZER: why_missing(SANITIZER),
+        "torch.profiler": None if importlib.util.find_spec("torch") else no_torch,
+    }
+
+
+def find_tool(tool: str) -> str | None:
+    toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or _USUAL_TOOLKIT
+    found = shutil.which(tool) or shutil.which(tool, path=Path(toolkit, "bin"))
+    return str(Path(found).absolute()) if found else None
+
+
+def why_missing(tool: str, device_kind: str = "cuda") -> str | None:
+    if device_kind != "cuda":
+        return f"{_NAMES[tool]} examines GPU code, and this kernel ran on the CPU."
+    if find_tool(tool) is None:
+        return f"{_NAMES[tool]} is not installed: {tool} comes with the CUDA toolkit; put it on PATH."
+    return None
+
+
+def tool_title(tool: str) -> str:
+    """Such as "Nsight Compute 2025.3.1"."""
+    return f"{_NAMES[tool]} {_version(find_tool(tool) or tool)}".strip()
+
+
+@cache
+def _version(path: str) -> str:
+    try:
+        answer = subprocess.run(
+            [path, "--version"], env=clean_environment(), capture_output=True, timeout=20, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    match = re.search(rb"Version (\d+\.\d+\.\d+)", answer.stdout)
+    return match[1].decode() if match else ""
