@@ -12,6 +12,8 @@ _HEADLINE = re.compile(
 _CHECKS = re.compile(r"([\w#+.-]+)[\w#+.,=-]*\]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
+_Place = tuple[int | None, int | None]  # line and column
+
 
 @dataclass(slots=True)
 class _Entry:
@@ -38,11 +40,11 @@ def parse_clang_tidy(text: str) -> dict[str, tuple[Diagnostic, ...]]:
         text = _COLOUR.sub("", text)
     entries: list[_Entry] = []
     for path, line, column, severity, message in _HEADLINE.findall("\n" + text):
-        place = (int(line), int(column)) if line else (None, None)
+        place: _Place = (int(line), int(column)) if line else (None, None)
         if severity != "note":
             entries.append(_Entry(path, *place, severity.removeprefix("fatal "), message.rstrip()))
         elif entries:
-            own = place if path == entries[-1].path else (None, None)
+            own: _Place = place if path == entries[-1].path else (None, None)
             entries[-1].notes.append(Note(*own, message.rstrip()))
     by_path: dict[str, dict[tuple[int | None, int | None, str], Diagnostic]] = {}
     for entry in entries:

@@ -68,6 +68,7 @@ def read_archive(
         reading.warnings += table.warnings
         credit = _credit(table, snapshot)
         device = DEVICE if credit and credit.authors == CREDIT.authors else None
+        _name_tasks(table.rows)
         for place, row in zip(table.places, table.rows, strict=True):
             if "Op_Name" not in row or not ("Kernel_Name" in row or "CUDA_Code" in row):
                 lacking = "Kernel_Name and no CUDA_Code" if "Op_Name" in row else "Op_Name"
@@ -95,6 +96,17 @@ def read_archive(
     for kernel in kernels:
         kernel.task = whole[kernel.task]
     reading.kernels += kernels
+
+
+def _name_tasks(rows: list[dict[str, Any]]) -> None:
+    """A row with no Op_Name takes that of another row with its level and number."""
+    if unnamed := [row for row in rows if "Op_Name" not in row and "Task_ID" in row]:
+        names = {
+            (row.get("Level_ID"), row.get("Task_ID")): row["Op_Name"] for row in rows if "Op_Name" in row
+        }
+        for row in unnamed:
+            if name := names.get((row.get("Level_ID"), row["Task_ID"])):
+                row["Op_Name"] = name
 
 
 def _credit(table: Table, snapshot: Snapshot | None) -> Credit | None:

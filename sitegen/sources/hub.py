@@ -57,7 +57,7 @@ def fetch_dataset(dataset: HubDataset, settings: Settings, warnings: list[str]) 
         commit = pinned
     else:
         try:
-            commit = _newest_commit(dataset)
+            commit = _resolve(dataset, dataset.revision)
         except _UnreachableError:
             commit = _read_pins(last_seen).get(str(dataset), "")
             if settings.update_source or not commit:
@@ -94,11 +94,11 @@ def _cached_splits(folder: Path) -> dict[str, list[Path]]:
     return splits if all(file.is_file() for files in splits.values() for file in files) else {}
 
 
-def _newest_commit(dataset: HubDataset) -> str:
+def _resolve(dataset: HubDataset, revision: str | None) -> str:
     try:
         from huggingface_hub import HfApi
 
-        info = HfApi().dataset_info(dataset.repository, revision=dataset.revision, timeout=_TIMEOUT_SECONDS)
+        info = HfApi().dataset_info(dataset.repository, revision=revision, timeout=_TIMEOUT_SECONDS)
     except Exception as error:
         raise _explain(dataset, error) from error
     if not _COMMIT.fullmatch(info.sha or ""):
@@ -107,6 +107,7 @@ def _newest_commit(dataset: HubDataset) -> str:
 
 
 def _download(dataset: HubDataset, commit: str, folder: Path) -> dict[str, list[Path]]:
+    _resolve(dataset, commit)  # fails at once, where `datasets` retries for half a minute
     try:
         import datasets
 

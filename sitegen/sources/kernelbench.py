@@ -45,13 +45,13 @@ def read_runs(files: list[Path], problems: Problems | None, reading: Reading) ->
         results = _read_results(folder / _RESULTS_FILE, samples, reading.warnings)
         # A result with no file is an attempt too, and counts against its entrant.
         for attempt in sorted({*samples, *results}):
-            file, sample = samples.get(attempt), attempt[2]
+            saved, sample = samples.get(attempt), attempt[2]
             reading.kernels.append(
                 KernelDraft(
-                    task=_task(problems, attempt, file or folder / _RESULTS_FILE),
+                    task=_task(problems, attempt, saved or folder / _RESULTS_FILE),
                     name=f"sample_{sample}",
                     language=Language.PYTHON,
-                    source=read_text(file) if file else None,
+                    source=read_text(saved) if saved else None,
                     filename=f"sample_{sample}.py",
                     attempt=sample,
                     reported=results.get(attempt),

@@ -44,6 +44,7 @@ class Problems:
         if own_level is None and (words or number is None):
             allowed = {plain(words) or words, *([] if number is None else [""])}
             fitting = [task for task in fitting if _words(task) in allowed]
+        fitting = [task for task in fitting if task.name == name] or fitting
         return fitting[0] if len(fitting) == 1 else None
 
     def for_file(self, file: Path, root: Path) -> tuple[TaskDraft, str] | None:

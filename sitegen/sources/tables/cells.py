@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
@@ -13,6 +14,9 @@ from sitegen.sources.tables.numbers import parse_number
 _EMPTY = {"", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "\\n", "-", "–", "—"}
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai", "verdadero", "vero"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso"}
+_LARGEST_INTEGER = 10**15
+_LONGEST_NAME = 300
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x9f]")
 _LEVEL_PREFIX = re.compile(r"^level[ _-]?", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 
@@ -42,6 +46,8 @@ def _is_empty(value: Any) -> bool:
 
 
 def _text(value: Any) -> str | None:
+    if type(value) is str and 20 < len(value) <= MAX_CHARACTERS and value.isascii() and "\r" not in value:
+        return None if value.isspace() else value  # nearly every cell of the archive
     if _is_empty(value):
         return None
     if isinstance(value, bytes):
@@ -55,13 +61,16 @@ def _text(value: Any) -> str | None:
 
 
 def _name(value: Any) -> str | None:
-    if isinstance(value, str) and value.strip().isalpha():
-        return value.strip()[:300]  # a kernel may well be called "none" or "nan"
-    text = _text(value)
-    return " ".join(trimmed(text).split())[:300] if text else None
+    # A kernel may well be called "none" or "nan".
+    text = value if isinstance(value, str) and value.isidentifier() else _text(value) or ""
+    if not (text.isascii() and text.isprintable()):
+        text = _CONTROLS.sub("", unicodedata.normalize("NFC", trimmed(text)))
+    return " ".join(text.split())[:_LONGEST_NAME] or None
 
 
 def _number(value: Any) -> float | None:
+    if type(value) is float:
+        return None if math.isnan(value) else value
     if _is_empty(value):
         return None
     try:
@@ -73,13 +82,17 @@ def _number(value: Any) -> float | None:
 
 
 def _integer(value: Any) -> int | None:
+    if type(value) is int and 0 <= value < _LARGEST_INTEGER:
+        return value
     number = _number(_LEVEL_PREFIX.sub("", trimmed(value)) if isinstance(value, str) else value)
-    if number is not None and not (number.is_integer() and 0 <= number < 1e15):
+    if number is not None and not (number.is_integer() and 0 <= number < _LARGEST_INTEGER):
         raise ValueError(f"{value!r:.40} is not a whole number from 0 up")
     return None if number is None else int(number)
 
 
 def _boolean(value: Any) -> bool | None:
+    if isinstance(value, bool):
+        return value
     if _is_empty(value):
         return None
     word = trimmed(str(value)).lower()

@@ -11,7 +11,7 @@ from sitegen.sources.files import json_errors, open_text
 from sitegen.sources.tables.table import RawRow, Schema, Table, UnrelatedTableError
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1e\x1a]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff\x1e\x1a]|(?:#|//|```).*)*+")  # comments and Markdown fences too
 
 
 def json_rows(path: Path, table: Table) -> Iterator[RawRow]:

@@ -1,10 +1,11 @@
 """Numbers written with a decimal point or a decimal comma, with or without grouped thousands."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_SPACING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
+_SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: a little over one, or over a thousand?
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
@@ -14,7 +15,9 @@ _OTHER = {".": ",", ",": "."}
 
 
 def _bare(text: str) -> str:
-    return _SPACING.sub("", text.replace("−", "-"))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")  # full-width digits, narrow spaces
+    return _SPACING.sub("", text)
 
 
 def _decimal_mark(text: str) -> tuple[str, bool]:

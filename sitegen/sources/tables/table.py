@@ -73,6 +73,7 @@ class Table:
         plans: dict[tuple[Any, ...], list[tuple[Any, str, Kind, Any]]] = {}
         shared: dict[str, str] = {}
         written_numbers: list[tuple[int, dict[str, Any], str, str]] = []
+        number, shared_text = Kind.NUMBER, Kind.SHARED_TEXT  # looking up a member is slow, for every cell
         for place, raw in raw_rows:
             if (plan := plans.get(headers := tuple(raw))) is None:
                 kinds = self.schema.kinds
@@ -91,9 +92,9 @@ class Table:
                     continue
                 if cell is None:
                     continue
-                row[column] = shared.setdefault(cell, cell) if kind is Kind.SHARED_TEXT else cell
+                row[column] = shared.setdefault(cell, cell) if kind is shared_text else cell
                 if type(value) is str:
-                    if kind is Kind.NUMBER:
+                    if kind is number:
                         written_numbers.append((place, row, column, trimmed(value)))
                     elif len(value) == _SPREADSHEET_CELL:
                         self.warnings.append(
