@@ -70,7 +70,7 @@ def read_archive(
         device = DEVICE if credit and credit.authors == CREDIT.authors else None
         _name_tasks(table.rows)
         for place, row in zip(table.places, table.rows, strict=True):
-            if "Op_Name" not in row or not ("Kernel_Name" in row or "CUDA_Code" in row):
+            if "Op_Name" not in row or row.keys().isdisjoint(("Kernel_Name", "CUDA_Code", "Correct")):
                 lacking = "Kernel_Name and no CUDA_Code" if "Op_Name" in row else "Op_Name"
                 reading.warnings.append(f"{table.at(place)} is left out: it has no {lacking}.")
                 continue

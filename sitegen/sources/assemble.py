@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from sitegen.model import Collection, Kernel, Task, source_digest
+from sitegen.model import Collection, Kernel, Task
 from sitegen.sources.drafts import KernelDraft, Reading, TaskDraft
 from sitegen.sources.location import Source
 from sitegen.sources.naming import HASH_LENGTH, plain, read_name, short_hash, slugify, tell_apart, title_of
@@ -73,7 +73,7 @@ def _merge_tasks(sources: list[set[TaskDraft]]) -> dict[TaskDraft, Task]:
 
 
 def _digest(draft: TaskDraft) -> str:
-    return source_digest(draft.source or "", draft.config or "")
+    return Task("", "", "", draft.source, config=draft.config).digest
 
 
 def _task_slug(draft: TaskDraft) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sitegen.errors import UserError
 from sitegen.model import Collection, Kernel, Settings, Task
-from sitegen.sources.naming import plain
+from sitegen.sources.naming import HASH_LENGTH, plain
 
 T = TypeVar("T", Task, Kernel)
 
@@ -51,7 +51,8 @@ def _task_names(task: Task) -> list[str]:
     numbers = [] if task.number is None else [str(task.number)]
     if numbers and task.level is not None:
         numbers.append(f"{task.level}/{task.number}")
-    return [task.name, task.slug, task.title, *numbers]
+    beside_namesake = f"{task.slug}--{task.digest[:HASH_LENGTH]}"  # its slug on a site with more sources
+    return [task.name, task.slug, task.title, beside_namesake, *numbers]
 
 
 def _kernel_names(kernel: Kernel) -> list[str]:

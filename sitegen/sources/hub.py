@@ -109,7 +109,7 @@ def _resolve(dataset: HubDataset, revision: str | None) -> str:
 def _download(dataset: HubDataset, commit: str, folder: Path) -> dict[str, list[Path]]:
     _resolve(dataset, commit)  # fails at once, where `datasets` retries for half a minute
     try:
-        import datasets
+        import datasets  # type: ignore[import-untyped, unused-ignore]
 
         # With a cache for each commit, `datasets` can't fall back on another one when the hub is down.
         loaded = datasets.load_dataset(

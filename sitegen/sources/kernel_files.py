@@ -1,7 +1,10 @@
-"""Read a kernel from its file, with the local headers that it includes."""
+"""Read a kernel from its file, with the local headers and modules that it uses."""
 
+import os
 import posixpath
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from sitegen.model import Language
@@ -11,10 +14,14 @@ from sitegen.sources.task_files import printable
 
 LANGUAGES = {".cu": Language.CUDA, ".cpp": Language.CPP, ".cc": Language.CPP, ".py": Language.PYTHON}
 
-_COMMENT_OR_INCLUDE = re.compile(
-    r'^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]{1,200})"|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"',
+# Comments and strings are matched too, so that an #include inside one is passed over.
+_INCLUDE = re.compile(
+    r'^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]+)"|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"',
     re.MULTILINE | re.DOTALL,
 )
+_IMPORT = re.compile(r"^[ \t]*(?:from +(\w[\w.]*) +)?import +(\([^()]*\)|[\w., ]+)", re.MULTILINE)
+_NAMED_SOURCE = re.compile(r"""["'](\w[\w./ -]{0,200}\.(?:cu|cuh|cpp|cc|h|hpp))["']""")
+_LIBRARIES = {"torch", "triton", "numpy", "einops", *sys.stdlib_module_names}  # triton.py is a kernel's name
 
 
 def is_kernel_file(path: Path) -> bool:
@@ -22,36 +29,43 @@ def is_kernel_file(path: Path) -> bool:
 
 
 def read_kernel(path: Path, task: TaskDraft, name: str, root: Path, warnings: list[str]) -> KernelDraft:
-    """Headers outside `root` are left out, since a kernel's headers are published with it."""
-    language, source = LANGUAGES[path.suffix.lower()], read_text(path)
-    headers = () if language is Language.PYTHON else _local_headers(path, source, root, warnings)
-    name = printable(name)
-    return KernelDraft(task, name, language, source, filename=name + path.suffix, headers=headers)
+    """Files outside `root` are left out, since what a kernel uses is published with it."""
+    source, name = read_text(path), printable(name)
+    headers = _local_files(path, source, root, warnings)
+    return KernelDraft(task, name, LANGUAGES[path.suffix.lower()], source, name + path.suffix, headers)
 
 
-def _local_headers(kernel: Path, source: str, root: Path, warnings: list[str]) -> tuple[tuple[str, str], ...]:
-    """Each under its path from the kernel's folder, so that writing them out keeps every include valid."""
-    headers: dict[str, str] = {}
+def _local_files(kernel: Path, source: str, root: Path, warnings: list[str]) -> tuple[tuple[str, str], ...]:
+    """Each under its path from the kernel's folder, so that writing them out keeps every reference valid."""
+    texts: dict[str, str] = {}
     seen = {kernel.resolve()}
     pending = [(kernel.name, source)]
     while pending:
-        includer, text = pending.pop()
-        for included in filter(None, _COMMENT_OR_INCLUDE.findall(text)):
-            candidates = (posixpath.join(posixpath.dirname(includer), included), included)
-            name = next(
-                (each for each in map(posixpath.normpath, candidates) if (kernel.parent / each).is_file()), ""
-            )
+        user, text = pending.pop()
+        for wanted in _python_needs(text) if user.endswith(".py") else filter(None, _INCLUDE.findall(text)):
+            candidates = map(posixpath.normpath, (posixpath.join(posixpath.dirname(user), wanted), wanted))
+            # pathlib's test raises on a name that is too long
+            name = next((each for each in candidates if os.path.isfile(kernel.parent / each)), "")  # noqa: PTH113
             if not name or (file := (kernel.parent / name).resolve()) in seen:
-                continue  # the compiler looks among its own headers next
+                continue  # not found here means a library's
             seen.add(file)
             if _may_publish(name, file, root):
-                headers[name] = read_text(file)
-                pending.append((name, headers[name]))
+                texts[name] = read_text(file)
+                pending.append((name, texts[name]))
             else:
-                warnings.append(
-                    f'{kernel}: "{included}" is not read, as it is hidden or lies outside {root}.'
-                )
-    return tuple(sorted(headers.items()))
+                warnings.append(f'{kernel}: "{wanted}" is not read: it is hidden or lies outside {root}.')
+    return tuple(sorted(texts.items()))
+
+
+def _python_needs(text: str) -> Iterator[str]:
+    """The files that its imports could mean, and the C++ and CUDA files that it names."""
+    yield from _NAMED_SOURCE.findall(text)
+    for package, names in _IMPORT.findall(text):
+        for name in re.findall(r"(?:^|[,(])\s*(\w[\w.]*)", names):
+            parts = f"{package}.{name}".lstrip(".").split(".")
+            for depth in range(0 if parts[0] in _LIBRARIES else len(parts)):
+                module = "/".join(parts[: depth + 1])
+                yield from (f"{module}.py", f"{module}/__init__.py")
 
 
 def _may_publish(name: str, file: Path, root: Path) -> bool:

@@ -15,7 +15,7 @@ HASH_LENGTH = 6
 
 _RESERVED = re.compile(r"index|con|prn|aux|nul|(?:com|lpt)\d")  # a folder's own page; Windows devices
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
-_LEVEL = re.compile(r"(?:level[ _-]?|l)(\d{1,9})", re.IGNORECASE)
+_LEVEL = re.compile(r"level[ _-]?(\d{1,9})", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:(?:task|problem)[ _-]?)?(\d{1,9})(?:[ _.-]+(.*))?", re.IGNORECASE | re.DOTALL)
 _LEVEL_AND_NUMBER = re.compile(
     r"(?:^|[_-])(?:level[_-]?|l)(\d{1,9})[_-]?(?:problem[_-]?|task[_-]?|[pt])(\d{1,9})(?!\d)", re.IGNORECASE

@@ -17,7 +17,8 @@ FAILED = f"ninja: build stopped: subcommand failed.\n{MARKER}Error building exte
             "CUDA error: misaligned address",
         ),
         (
-            f'{BUILDING}/home/user/k.cu(3): warning #177-D: unused\n/home/user/k.cu(8): error: "n" is undefined\n'
+            f"{BUILDING}/home/user/k.cu(3): warning #177-D: unused\n"
+            '/home/user/k.cu(8): error: "n" is undefined\n'
             f"/home/user/k.cu(9): error: expected a brace\n{FAILED}",
             'line 8: "n" is undefined',
         ),

@@ -32,6 +32,10 @@ def test_levels_numbers_languages_and_order(tmp_path):
     assert ids(load(tmp_path / "level_1" / "19_relu" / "triton.py")) == ["level-1-19-relu/triton"]
 
 
+def test_a_task_called_l2_has_no_level(tmp_path):
+    assert ids(load(write(tmp_path, {"l2/task.py": task_code(), "l2/a.cu": CUDA}))) == ["l2/a"]
+
+
 def test_the_default_source_is_the_sites_own_folder_or_the_example(tmp_path):
     assert len(load(root=tmp_path).kernels) >= 30
     write(tmp_path / "content" / "kernels", RELU)
@@ -79,6 +83,17 @@ def test_headers_are_followed_within_the_source(tmp_path):
     assert [name for name, _ in before.headers] == ["../common.cuh", "inc/a.cuh", "inc/b.cuh", "part.cu"]
     assert [warning.split('"')[1] for warning in collection.warnings] == ["../../private.h", "link.h", ".env"]
     assert load(write(root, {"relu/inc/b.cuh": "// edited"})).kernels[0].digest != before.digest
+
+
+def test_a_python_kernel_brings_its_modules_and_extension_sources(tmp_path):
+    imports = "import triton, tiles as t\nfrom ops import (\n    fast,\n)\nload('k', ['src/k.cu'])\n"
+    files = {"task.py": task_code(), "a.py": imports + PYTHON, "triton.py": PYTHON, "tiles.py": "N = 4"}
+    files |= {"ops/__init__.py": "", "ops/fast.py": "", "ops/unused.py": ""}
+    files |= {"src/k.cu": '#include "k.h"', "src/k.h": ""}
+    collection = load(write(tmp_path / "relu", files))
+    assert ids(collection) == ["relu/a", "relu/triton"]
+    used = [name for name, _ in collection.kernels[0].headers]
+    assert used == ["ops/__init__.py", "ops/fast.py", "src/k.cu", "src/k.h", "tiles.py"]
 
 
 def test_links_neither_loop_nor_publish_other_files(tmp_path):
@@ -132,6 +147,9 @@ def test_entrants_share_a_task_only_where_its_source_is_equal(tmp_path):
     assert ids(collection)[:2] == ["relu/index-entrant/a", "relu/model-4-1/a"]
     assert [task.slug[:5] for task in collection.tasks] == ["relu", "sum--", "sum--"]
     assert load(f"index={two}", f"Model 4.1={one}") == collection
+    for kernel in collection.kernels[2:]:
+        (alone,) = load(kernel.origin, task_filters=(kernel.task.slug,)).kernels
+        assert alone.task.digest == kernel.task.digest
     assert ids(load(two, two)) == ["rl/a", "sum/a"]
     with pytest.raises(UserError, match="would share a URL"):
         load(f"A={one}", f"a={two}")

@@ -14,7 +14,7 @@ _BUFFER_BYTES = 1 << 20
 
 def parquet_rows(path: Path, table: Table) -> Iterator[RawRow]:
     def batches(file: BinaryIO) -> Iterable[Any]:
-        from pyarrow import parquet
+        from pyarrow import parquet  # type: ignore[import-untyped, unused-ignore]
 
         reader = parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         yield from reader.iter_batches(_BATCH_ROWS, use_threads=False)
