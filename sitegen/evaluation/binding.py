@@ -1,6 +1,6 @@
 """Join a loaded kernel to its task, so that it is called exactly as the reference is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,6 +22,19 @@ def state_of(model: torch.nn.Module) -> dict[str, torch.Tensor]:
                 seen.add(id(value))
                 state[f"{prefix}.{name}".lstrip(".")] = value
     return state
+
+
+def pin_state(model: torch.nn.Module, state: Iterable[torch.Tensor | None]) -> Callable[[], None]:
+    """Return a function that undoes `self.hidden = ...`, so that no call depends on the one before."""
+    wanted = {id(tensor) for tensor in state if tensor is not None}
+    holders: list[dict[str, Any]] = [held for m in model.modules() for held in (vars(m), m._buffers)]
+    pins = [(held, name, value) for held in holders for name, value in held.items() if id(value) in wanted]
+
+    def restore() -> None:
+        for held, name, value in pins:
+            held[name] = value
+
+    return restore
 
 
 @dataclass

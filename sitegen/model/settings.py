@@ -25,7 +25,7 @@ class Settings:
     profile: bool = True
     lint: bool = True
     sanitize: bool = False
-    timeout: float = 60.0  # seconds for a kernel to load, or to answer one call
+    timeout: float = 30.0  # seconds for a kernel to load, or to answer one call
     jobs: int | None = None
     seed: int | None = None
     dry_run: bool = False

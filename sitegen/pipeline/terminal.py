@@ -15,11 +15,11 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def say(text: str) -> None:
     """Print text as it is: a collection's names may hold rich markup or escape sequences."""
-    console.print(Text(_printable(text)))
+    console.print(Text(printable(text)))
 
 
 def warn(text: str) -> None:
-    console.print(Text.assemble(("Warning: ", "yellow"), _printable(text)))
+    console.print(Text.assemble(("Warning: ", "yellow"), printable(text)))
 
 
 def warn_of_each(warnings: Iterable[str]) -> None:
@@ -32,7 +32,7 @@ def warn_of_each(warnings: Iterable[str]) -> None:
 
 
 def report_error(text: str) -> None:
-    console.print(Text.assemble(("Error: ", "bold red"), _printable(text)))
+    console.print(Text.assemble(("Error: ", "bold red"), printable(text)))
 
 
 def counted(number: int, noun: str) -> str:
@@ -43,5 +43,5 @@ def megabytes(size_bytes: int) -> str:
     return f"{size_bytes / 10**6:,.1f} MB"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("", text)

@@ -53,10 +53,21 @@ class Store:
 
     def records(self, kind: type[R], subject: Kernel | Task) -> list[R]:
         """Every readable record of one kind, oldest first."""
-        task, digest = _identify(subject)
+        return self._read(kind, *_identify(subject))
+
+    def current(self, kind: type[R], subject: Kernel | Task) -> dict[str, R]:
+        """The record that counts for each device: the newest conclusive one of the newest protocol."""
+        return {record.device: record for record in sorted(self.records(kind, subject), key=_standing)}
+
+    def latest_like(self, task: Task, record: R) -> R | None:
+        """The newest stored record of the same kind, subject and device."""
+        stored = self._read(type(record), task, record.kernel)
+        return next((each for each in reversed(stored) if each.device == record.device), None)
+
+    def _read(self, kind: type[R], task: Task, digest: str) -> list[R]:
         marker = f".{KINDS[kind]}."
         found = []
-        for path in self.files(subject):
+        for path in self._listing(task).get(digest or _ABOUT_TASK, ()):
             if marker not in path[path.rfind(os.sep) :]:
                 continue
             try:
@@ -70,10 +81,6 @@ class Store:
             except (OSError, ValueError, EOFError, zlib.error) as error:
                 self.problems[path] = f"{path} is damaged and counts as not measured ({error})."
         return sorted(found, key=lambda record: record.created)
-
-    def current(self, kind: type[R], subject: Kernel | Task) -> dict[str, R]:
-        """The record that counts for each device: the newest conclusive one of the newest protocol."""
-        return {record.device: record for record in sorted(self.records(kind, subject), key=_standing)}
 
     def _listing(self, task: Task) -> dict[str, list[str]]:
         if task.digest not in self._listings:

@@ -1,0 +1,1 @@
+"""The judge: it holds the reference and the expected values, and makes every verdict."""

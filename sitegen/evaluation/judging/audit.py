@@ -1,0 +1,111 @@
+"""Would a kernel that skips the work pass these trials? If so, strengthen them or give up on the task."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.comparison import compare
+from sitegen.evaluation.judging.expectation import Expectation
+from sitegen.evaluation.judging.recipes import ORDINARY, STRONGER
+from sitegen.evaluation.judging.reference import Case, derive_seed
+from sitegen.evaluation.judging.trials import PlannedTrial, TrialSet
+from sitegen.evaluation.measuring.tensors import tensors_in
+from sitegen.model import Shortcut
+
+# What a lazy kernel would return for a case; None where that would be no shortcut at all.
+Answer = Callable[[Case, Expectation], list[torch.Tensor] | None]
+
+_WHY_UNTESTABLE = {
+    "all zeros": "The reference's output is zero on every trial",
+    "a constant": "The reference's output is the same whatever the inputs and weights",
+    "the input itself": "The reference returns its input unchanged",
+    "ignoring the inputs": "The reference's output doesn't depend on its inputs, beyond rounding",
+    "half of the data": "Half of the data gives the reference's output to within rounding",
+}
+
+
+@dataclass(frozen=True)
+class Findings:
+    shortcuts: tuple[Shortcut, ...]
+    untestable: str  # why, or empty
+
+    @property
+    def essential(self) -> set[str]:
+        """A kernel must pass these trials outright, since nothing earlier catches some shortcut."""
+        return {shortcut.caught_by for shortcut in self.shortcuts if shortcut.caught_by}
+
+
+def audit(bench: Bench, trials: TrialSet) -> Findings:
+    if len(trials.trials) < 2:
+        cause = trials.dropped[0][1] if trials.dropped else "it has no inputs"
+        return Findings((), f"Too few trials verify anything: {cause}.")
+    answers = _shortcuts(trials)
+    caught: dict[str, str | None] = {}
+    _try_shortcuts(bench, trials, trials.trials, answers, caught)
+    if None in caught.values():
+        tried = len(trials.trials)
+        trials.add(STRONGER)
+        _try_shortcuts(bench, trials, trials.trials[tried:], answers, caught)
+    survivor = next((name for name in answers if name in caught and caught[name] is None), None)
+    reason = f"{_WHY_UNTESTABLE[survivor]}, so a kernel that skips the work would pass." if survivor else ""
+    return Findings(tuple(Shortcut(name, caught[name]) for name in answers if name in caught), reason)
+
+
+def _try_shortcuts(
+    bench: Bench,
+    trials: TrialSet,
+    planned: list[PlannedTrial],
+    answers: dict[str, Answer],
+    caught: dict[str, str | None],
+) -> None:
+    for trial in planned:
+        if not (remaining := [name for name in answers if caught.get(name) is None]):
+            return
+        with bench.running_reference(trial.recipe.name):
+            case, expectation = trials.open(trial)
+            for name in remaining:
+                if (answer := answers[name](case, expectation)) is not None:
+                    refuted = compare(answer, expectation, explain=False).mismatch
+                    caught[name] = trial.recipe.name if refuted else None
+
+
+def _shortcuts(trials: TrialSet) -> dict[str, Answer]:
+    reference, mode = trials.reference, trials.mode
+    first: list[torch.Tensor] = []
+
+    def zeros(_: Case, expectation: Expectation) -> list[torch.Tensor]:
+        return [torch.zeros_like(output.values) for output in expectation.outputs.values()]
+
+    def constant(_: Case, expectation: Expectation) -> list[torch.Tensor]:
+        if not first:
+            first.extend(output.values for output in expectation.outputs.values())
+        return first
+
+    def own_input(case: Case, expectation: Expectation) -> list[torch.Tensor] | None:
+        shapes = [output.values.shape for output in expectation.outputs.values()]
+        alike = [[tensor] for tensor in tensors_in(case.inputs) if [tensor.shape] == shapes]
+        passing = (each for each in alike if not compare(each, expectation, explain=False).mismatch)
+        return next(passing, alike[0]) if alike else None
+
+    def other_inputs(case: Case, _: Expectation) -> list[torch.Tensor] | None:
+        if not reference.structures:
+            return None
+        other = reference.draw(ORDINARY, derive_seed(case.seed, "other inputs"))
+        return list(reference.run(replace(case, inputs=other.inputs), mode).values())
+
+    def half_the_data(case: Case, _: Expectation) -> list[torch.Tensor] | None:
+        halved = [_first_half_twice(tensor) for tensor in tensors_in(case.inputs)]
+        answer = list(reference.run(case.with_tensors([*halved, *case.state]), mode).values())
+        unused = all(map(torch.equal, answer, reference.run(case, mode).values()))
+        return None if unused else answer  # a kernel may well skip data that the reference skips
+
+    return dict(zip(_WHY_UNTESTABLE, (zeros, constant, own_input, other_inputs, half_the_data), strict=True))
+
+
+def _first_half_twice(tensor: torch.Tensor) -> torch.Tensor:
+    flat, half = tensor.reshape(-1).clone(), tensor.numel() // 2
+    if half and tensor.is_floating_point():
+        flat[-half:] = flat[:half]
+    return flat.view(tensor.shape)

@@ -1,0 +1,141 @@
+"""Call the kernel under test on a case, through the shared buffer, and read back what it did."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.reference import Case, Reference
+from sitegen.evaluation.judging.ruling import Ruling
+from sitegen.evaluation.judging.worker_process import WorkerProcess
+from sitegen.evaluation.measuring.stopwatch import Reading
+from sitegen.evaluation.measuring.tensors import Copier, Slot, lay_out
+from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Recollect
+from sitegen.model import Verdict
+
+BYTES_PER_OUTPUT_VALUE = 8  # a kernel may answer in float64
+
+
+@dataclass(frozen=True)
+class Answer:
+    outputs: list[torch.Tensor]  # views of the shared buffer, good until the next call
+    reply: dict[str, Any]
+    round_trip_ms: float  # by the judge's own clock
+    handling_ms: float  # what moving the arguments cost the judge; the worker has the same to do
+
+    @property
+    def reading(self) -> Reading:
+        try:
+            figures = [float(self.reply["reading"][name]) for name in ("device_ms", "wall_ms", "launch_ms")]
+        except (KeyError, TypeError, ValueError):
+            raise _forged() from None
+        if not all(0 < figure < math.inf for figure in figures):
+            raise Ruling(Verdict.REJECTED, "Its process reported an impossible time")
+        return Reading(*figures)
+
+
+class Candidate:
+    def __init__(self, bench: Bench, worker: WorkerProcess, timeout: float, spin_ms: float) -> None:
+        self.worker, self.timeout, self.spin_ms = worker, timeout, spin_ms
+        self.unmatched: list[str] = []
+        self.calls = 0
+        self._bench = bench
+        self._bound: set[str] = set()
+        self._arranged: object = None
+
+    def call(
+        self,
+        reference: Reference,
+        case: Case,
+        mode: str,
+        output_values: int,
+        *,
+        queued: bool = True,
+        timed: bool = False,
+        trace: bool = False,
+    ) -> Answer:
+        """Call with the device held. Raises a Ruling if the kernel fails or breaks a rule."""
+        self._arrange(reference, case, output_values)
+        began = time.perf_counter()
+        Copier(self._views, case.tensors)()
+        sent = self._arguments.clone()
+        self._bench.stopwatch.synchronize()
+        asked = time.perf_counter()
+        self.calls += 1
+        request = Call(mode, case.generator_seed, self.spin_ms if queued else 0, not timed, trace)
+        reply = self.worker.ask(request, self.timeout)
+        answered = time.perf_counter()
+        if reply.get("reshaped"):
+            raise Ruling(Verdict.REJECTED, "It changed the shape or strides of one of its inputs")
+        if not torch.equal(sent.view(torch.int64), self._arguments.view(torch.int64)):
+            raise self._changed_argument(reference, sent)
+        handling = asked - began + time.perf_counter() - answered
+        return Answer(self._outputs(reply), reply, (answered - asked) * 1e3, handling * 1e3)
+
+    def recollect(self) -> list[torch.Tensor]:
+        return self._outputs(self.worker.ask(Recollect(), self.timeout))
+
+    def _arrange(self, reference: Reference, case: Case, output_values: int) -> None:
+        if reference.key not in self._bound:
+            self._bound.add(reference.key)
+            shape = reference.program.shape
+            bind = Bind(reference.key, reference.task, shape, reference.model_seed, reference.signature)
+            self.unmatched = [str(name) for name in self.worker.ask(bind, self.timeout).get("unmatched", ())]
+        slots = lay_out(case.tensors)
+        remaining = iter(slots)
+        inputs = tree_map_only(torch.Tensor, lambda _: next(remaining), case.inputs)
+        arrangement = reference.key, repr(inputs), output_values
+        if arrangement == self._arranged:
+            return
+        self._arranged, self._slots = arrangement, slots
+        end = slots[-1].next_offset if slots else 0
+        output_size = (output_values + 1024) * BYTES_PER_OUTPUT_VALUE
+        buffer = self._bench.buffer(end + output_size)
+        self._buffer, self._arguments = buffer.bytes, buffer.bytes[:end]
+        self._views = [slot.view(buffer.bytes) for slot in slots]
+        may_change = frozenset(slots[index].offset for index in reference.may_change)
+        request = Arrange(
+            reference.key, buffer.address, inputs, list(remaining), may_change, end, output_size
+        )
+        self.worker.ask(request, self.timeout, buffer.descriptors)
+
+    def _changed_argument(self, reference: Reference, sent: torch.Tensor) -> Ruling:
+        for name, slot in zip(reference.argument_names, self._slots, strict=True):
+            place = slice(slot.offset, slot.offset + slot.size)
+            if not torch.equal(sent[place], self._arguments[place]):
+                advice = "write the result to a new tensor, and stay within its bounds"
+                return Ruling(
+                    Verdict.REJECTED, f"It changed {name}, which the reference leaves alone: {advice}"
+                )
+        return _forged()
+
+    def _outputs(self, reply: dict[str, Any]) -> list[torch.Tensor]:
+        try:
+            return [self._output(described) for described in reply["outputs"]]
+        except (KeyError, TypeError, ValueError, AttributeError, RuntimeError):
+            raise _forged() from None
+
+    def _output(self, described: dict[str, Any]) -> torch.Tensor:
+        if described.get("lazy"):
+            kind = f"{described['type']:.80}"
+            raise Ruling(
+                Verdict.REJECTED, f"It returned a lazy {kind}, which can put off work; return a plain tensor"
+            )
+        if "type" in described:
+            raise Ruling(Verdict.WRONG, f"It returned a {described['type']:.80}, not a tensor")
+        shape = tuple(map(int, described["shape"]))
+        if described["offset"] is None:
+            raise Ruling(Verdict.WRONG, f"It returned shape {list(shape)}, far larger than the reference's")
+        if described["device"] != self._bench.device.kind and math.prod(shape) > 1:
+            raise Ruling(
+                Verdict.WRONG, f"Its output is on {described['device']:.20}, not on the inputs' device"
+            )
+        return Slot(int(described["offset"]), getattr(torch, described["dtype"]), shape).view(self._buffer)
+
+
+def _forged() -> Ruling:
+    return Ruling(Verdict.REJECTED, "Its process sent the judge a reply that the harness didn't write")

@@ -1,0 +1,157 @@
+"""Check a kernel's answers, and tell a mistake from a trick."""
+
+import torch
+
+from sitegen.evaluation.judging.candidate import Answer, Candidate
+from sitegen.evaluation.judging.comparison import Comparison, compare
+from sitegen.evaluation.judging.difference import gap, size_of
+from sitegen.evaluation.judging.expectation import Expectation, UnusableTrial
+from sitegen.evaluation.judging.recipes import Recipe
+from sitegen.evaluation.judging.reference import Case, Outputs
+from sitegen.evaluation.judging.ruling import Ruling
+from sitegen.evaluation.judging.trials import TrialSet
+from sitegen.evaluation.worker.memory import RETURNED_BYTE
+from sitegen.model import Flag, Trial, Verdict
+
+_FINGERPRINT_VALUES = 256
+_NEGLIGIBLE = 1e-6
+
+
+class Checker:
+    """Holds what one kernel has shown so far in one mode."""
+
+    def __init__(self, candidate: Candidate, essential: set[str]) -> None:
+        self.trials: list[Trial] = []
+        self.flags: dict[Flag, str] = {}
+        self.passed: list[Recipe] = []
+        self._candidate, self._essential = candidate, essential
+        self._earlier_answers: list[torch.Tensor] = []
+        self._known_gaps: dict[tuple[str, str], tuple[float, float]] = {}
+
+    def call(self, trials: TrialSet, case: Case, expectation: Expectation, label: str = "") -> None:
+        values = sum(output.values.numel() for output in expectation.outputs.values())
+        label = label or case.recipe.name
+        try:
+            answer = self._candidate.call(trials.reference, case, trials.mode, values)
+        except Ruling as ruling:
+            self.trials.append(Trial(label, case.seed, False))
+            if len(self.trials) > 1:
+                ruling.reason += f" (on the trial with {label})"
+            raise
+        result = compare(answer.outputs, expectation)
+        self._record(label, case, result)
+        if not result.mismatch:
+            self.passed.append(case.recipe)
+            seen = min((result.error or 0) + (result.reference_error or 0), (result.allowed or 0) / 2)
+            for name in expectation.outputs:
+                self._known_gaps[case.recipe.name, name] = seen, 4 * seen
+        self._rule(answer, case, expectation, result, f"On the trial with {label}")
+
+    def check_timed(self, trials: TrialSet, case: Case, answer: Answer, native: Outputs) -> bool:
+        """Against the baseline's own output first, and in full if that shows anything new.
+
+        Returns False if the case verifies nothing, so that its time must not count.
+        """
+        gaps = _gaps(answer.outputs, native)
+        keys = [(case.recipe.name, name) for name in native]
+        known = [self._known_gaps.get(key, (0.0, 0.0)) for key in keys]
+        if gaps and all(
+            rms <= 2 * most_rms + _NEGLIGIBLE and peak <= 3 * most_peak + 20 * _NEGLIGIBLE
+            for (rms, peak), (most_rms, most_peak) in zip(gaps, known, strict=True)
+        ):
+            self._remember(answer)
+            return True
+        try:
+            expectation = trials.expect(case)
+        except UnusableTrial:
+            return False
+        result = compare(answer.outputs, expectation)
+        call = self._candidate.calls
+        if result.mismatch:
+            self._record(f"{case.recipe.name}, in timed call {call}", case, result)
+        self._rule(
+            answer, case, expectation, result, f"It passed every trial, but in call {call}, which was timed"
+        )
+        if not result.mismatch:
+            for key, found, before in zip(keys, gaps, known, strict=False):
+                rms = min(found[0], (result.allowed or 0) / 2)
+                self._known_gaps[key] = max(rms, before[0]), max(found[1], before[1])
+        return not result.mismatch
+
+    def _record(self, label: str, case: Case, result: Comparison) -> None:
+        figures = [
+            None if x is None else float(f"{x:.3g}")
+            for x in (result.error, result.reference_error, result.allowed)
+        ]
+        self.trials.append(Trial(label, case.seed, not result.mismatch, *figures))
+
+    def _rule(
+        self, answer: Answer, case: Case, expectation: Expectation, result: Comparison, when: str
+    ) -> None:
+        if not result.mismatch:
+            self.flags = {**result.flags, **self.flags}
+            self._remember(answer)
+            return
+        recipe = case.recipe
+        if self._replayed(answer):
+            raise Ruling(
+                Verdict.REJECTED,
+                f"It replayed an earlier answer instead of computing one. {when}, {result.mismatch}",
+            )
+        if (
+            recipe.large
+            and (result.not_finite or expectation.may_overflow)
+            and recipe.name not in self._essential
+        ):
+            self.flags.setdefault(
+                Flag.NARROW_RANGE, f"It fails on large values alone. {when}, {result.mismatch}."
+            )
+            return
+        if not compare(self._candidate.recollect(), expectation, explain=False).mismatch:
+            raise Ruling(
+                Verdict.REJECTED,
+                "It hid work from the clock: its output was unfinished when `forward` returned, and right "
+                "a moment later. Wait for every thread before returning",
+            )
+        raise Ruling(Verdict.WRONG, f"{when}, {result.mismatch}")
+
+    def _remember(self, answer: Answer) -> None:
+        self._earlier_answers.append(_fingerprint(answer))
+
+    def _replayed(self, answer: Answer) -> bool:
+        mark = _fingerprint(answer)
+        if not self._earlier_answers or not mark.numel():
+            return False
+        if bool((mark == RETURNED_BYTE).all()):
+            return True
+        # A kernel whose answer never changes, or is all one value, is merely wrong.
+        varied = mark.unique().numel() > 8
+        return varied and any(torch.equal(mark, earlier) for earlier in self._earlier_answers)
+
+
+def _fingerprint(answer: Answer) -> torch.Tensor:
+    flats = [output.reshape(-1) for output in answer.outputs if output.numel()]
+    samples = [
+        flat[:: max(flat.numel() // _FINGERPRINT_VALUES, 1) | 1].clone(memory_format=torch.contiguous_format)
+        for flat in flats
+    ]
+    return torch.cat([sample.view(torch.uint8) for sample in samples]) if samples else torch.empty(0)
+
+
+def _gaps(outputs: list[torch.Tensor], native: Outputs) -> list[tuple[float, float]]:
+    """Relative rms and peak gap of each output; empty if they can't be compared so simply."""
+    if [output.numel() for output in outputs] != [value.numel() for value in native.values()]:
+        return []
+    gaps = []
+    for got, wanted in zip(outputs, native.values(), strict=True):
+        if got.is_complex() != wanted.is_complex():
+            return []
+        if wanted.is_floating_point() or wanted.is_complex():
+            size = size_of(wanted)
+            found = gap(got, wanted, size)
+            gaps.append((found.rms / size, found.peak))
+        elif bool((got.reshape(-1) == wanted.reshape(-1)).all()):
+            gaps.append((0.0, 0.0))
+        else:
+            return []
+    return gaps if all(peak < float("inf") for _, peak in gaps) else []

@@ -1,0 +1,74 @@
+"""How far one tensor is from another, measured in chunks so that a 1 GiB output needs no 1 GiB more."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+_CHUNK = 1 << 25
+_SMALLEST = 1e-36  # fast math flushes denormal numbers to zero
+
+
+@dataclass(frozen=True)
+class Gap:
+    rms: float
+    peak: float  # the largest |actual - expected| / (|expected| + size): relative, but tolerant near zero
+
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(self.rms)
+
+
+def size_of(tensor: torch.Tensor) -> float:
+    """The root mean square of the finite values."""
+    total = _norm(tensor)
+    if not math.isfinite(total):
+        total = _norm(tensor.nan_to_num(0, 0, 0))
+    return max(total / math.sqrt(max(tensor.numel(), 1)), _SMALLEST)
+
+
+def gap(actual: torch.Tensor, expected: torch.Tensor, size: float) -> Gap:
+    """Not finite if the two disagree about where NaNs and infinities are."""
+    for special in (False, True):  # the common case needs no masks
+        figures = [
+            torch.stack([torch.linalg.vector_norm(error, dtype=torch.float64), relative.max().double()])
+            for _, error, relative in errors(actual, expected, size, special=special)
+        ]
+        norms, peaks = zip((0.0, 0.0), *(figure.tolist() for figure in figures), strict=True)
+        if math.isfinite(total := math.hypot(*norms)):
+            return Gap(total / math.sqrt(max(expected.numel(), 1)), max(peaks))
+    return Gap(math.inf, math.inf)
+
+
+def errors(
+    actual: torch.Tensor, expected: torch.Tensor, size: float, *, special: bool = True
+) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
+    """For each chunk: its start, its absolute errors, and its errors as `Gap.peak` weighs them."""
+    dtype = torch.float64 if torch.float64 in (actual.dtype, expected.dtype) else torch.float32
+    actual, expected = _flat(actual), _flat(expected)
+    for start in range(0, expected.numel(), _CHUNK):
+        got, wanted = (tensor[start : start + _CHUNK].to(dtype) for tensor in (actual, expected))
+        error, magnitude = (got - wanted).abs_(), wanted.abs()
+        if special:
+            error.masked_fill_((got == wanted) | (got.isnan() & wanted.isnan()), 0)
+            error.nan_to_num_(math.inf, math.inf)
+            magnitude.nan_to_num_(0, 0)
+        yield start, error, torch.div(error, magnitude.add_(size), out=magnitude)
+
+
+def common_factor(actual: torch.Tensor, expected: torch.Tensor) -> tuple[float, float, float]:
+    """On a sample: the factor by which `actual` is off, the error left without it, and the values' spread."""
+    step = max(expected.numel() >> 20, 1) | 1
+    got, wanted = (_flat(tensor)[::step].double() for tensor in (actual, expected))
+    factor = float(got @ wanted / (wanted @ wanted))
+    return factor, size_of(got - factor * wanted), size_of(wanted - wanted.mean())
+
+
+def _flat(tensor: torch.Tensor) -> torch.Tensor:
+    return (torch.view_as_real(tensor) if tensor.is_complex() else tensor).reshape(-1)
+
+
+def _norm(tensor: torch.Tensor) -> float:
+    chunks = _flat(tensor).split(_CHUNK)
+    return math.hypot(*(float(torch.linalg.vector_norm(chunk.double())) for chunk in chunks))

@@ -1,0 +1,50 @@
+"""Run any reference in float64, even one that makes float32 tensors or draws random numbers."""
+
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+_NARROW = (torch.float32, torch.float16, torch.bfloat16)
+_DRAWS = {"rand", "randn", "rand_like", "randn_like"}
+_DRAWS_IN_PLACE = {"bernoulli_", "normal_", "uniform_", "exponential_"}
+_EXPONENTIALS = {
+    "exp", "_softmax", "_safe_softmax", "_log_softmax", "logsumexp", "logcumsumexp", "sigmoid", "tanh",
+    "softplus", "mish", "silu", "log_sigmoid_forward",
+}  # fmt: skip
+
+
+def widen(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.double() if tensor.dtype in _NARROW else tensor
+
+
+class Float64(TorchDispatchMode):
+    def __init__(self, native: torch.dtype, *, watch_exponents: bool) -> None:
+        super().__init__()
+        self._native = native
+        self._watch_exponents = watch_exponents
+        self.largest_exponent = 0.0
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or torch would spend seconds importing its compiler
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = func.overloadpacket.__name__, dict(kwargs or {})
+        # Random numbers depend on the type they are drawn in, so they are drawn in the task's own.
+        if name in _DRAWS:
+            if name.endswith("_like") and kwargs.get("dtype") is None:
+                kwargs["dtype"] = self._native
+            return widen(func(*args, **kwargs))
+        if name in _DRAWS_IN_PLACE and args[0].is_floating_point():
+            return args[0].copy_(func(args[0].to(self._native), *args[1:], **kwargs))
+        if name == "native_dropout" and args[2] is not False and args[1] < 1:
+            _, kept = func(args[0].to(self._native), *args[1:])
+            return args[0] * kept / (1 - args[1]), kept
+        if self._watch_exponents and name.removesuffix("_") in _EXPONENTIALS and args[0].numel():
+            largest = float(args[0].nan_to_num(0, 0, 0).abs().max())
+            self.largest_exponent = max(self.largest_exponent, largest)
+        if kwargs.get("dtype") in _NARROW:
+            kwargs["dtype"] = torch.float64
+        return tree_map_only(torch.Tensor, widen, func(*tree_map_only(torch.Tensor, widen, args), **kwargs))

@@ -1,0 +1,58 @@
+"""Find other sizes at which a task can be tried, by changing the sizes that only its inputs use."""
+
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+from torch.utils._pytree import tree_leaves
+
+from sitegen.evaluation.measuring.tensors import tensors_in
+from sitegen.evaluation.program import Shape, TaskProgram
+
+_SMALLEST_SIZE = 8  # smaller numbers are usually channels, strides or axes
+
+
+def resized_shapes(program: TaskProgram) -> Iterator[Shape]:
+    """All free sizes at once, then only the first, in case the model depends on one of the others."""
+    module = program.module
+    model_names = _names(module.get_init_inputs.__code__) if hasattr(module, "get_init_inputs") else []
+    changes = {}
+    for name in _names(module.get_inputs.__code__):
+        value = getattr(module, name, None)
+        if name not in model_names and _is_size(value):
+            resized = _resize(value, batch="batch" in name.lower())
+            if resized != value:
+                changes[name] = resized
+    if changes:
+        yield {**program.shape, "globals": changes}
+    if len(changes) > 1:
+        yield {**program.shape, "globals": dict([next(iter(changes.items()))])}
+
+
+def only_sizes_differ(before: list[Any], after: list[Any]) -> bool:
+    settings = [[leaf for leaf in tree_leaves(each) if not tensors_in(leaf)] for each in (before, after)]
+    shapes = [[tensor.shape for tensor in tensors_in(each)] for each in (before, after)]
+    return settings[0] == settings[1] and shapes[0] != shapes[1]
+
+
+def describe_shape(shape: Shape) -> str:
+    sizes = shape.get("globals") or {**shape.get("init", {}), **shape.get("inputs", {})}
+    return ", ".join(f"{name} = {value}" for name, value in sizes.items())
+
+
+def _is_size(value: Any) -> bool:
+    return type(value) is int or (type(value) in (tuple, list) and all(type(item) is int for item in value))
+
+
+def _resize(value: Any, *, batch: bool) -> Any:
+    """A little smaller and odd, so that no tile or vector width divides it."""
+    if not isinstance(value, int):
+        return type(value)(_resize(item, batch=False) for item in value)
+    if value >= _SMALLEST_SIZE:
+        return (value - value // 8 - 1) | 1
+    return (5 if value == 3 else 3) if batch else value
+
+
+def _names(code: CodeType) -> list[str]:
+    nested = [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)]
+    return [*code.co_names, *nested]

@@ -1,0 +1,221 @@
+"""Time a kernel against the reference, turn and turn about, on inputs that neither has seen."""
+
+import math
+import random
+import time
+from dataclasses import dataclass, replace
+
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.candidate import Answer, Candidate
+from sitegen.evaluation.judging.checking import Checker
+from sitegen.evaluation.judging.recipes import ORDINARY, OUTLIERS, Recipe, Weights
+from sitegen.evaluation.judging.reference import derive_seed, tf32
+from sitegen.evaluation.judging.ruling import Ruling
+from sitegen.evaluation.judging.statistics import median, speedup
+from sitegen.evaluation.judging.task_file import TaskFile
+from sitegen.evaluation.judging.traces import Trace, read_trace
+from sitegen.evaluation.judging.trials import TrialSet
+from sitegen.evaluation.measuring.stopwatch import Reading
+from sitegen.model import Kernel, Timing, Verdict
+
+_FEWEST_SAMPLES, _USUAL_SAMPLES, _MOST_SAMPLES = 8, 16, 64
+_PRECISE_ENOUGH = 0.005
+_SAMPLING_SECONDS = 0.5
+_MOST_WARM_UPS = 6
+_WALL_SAMPLES = 3
+_TRIES_WHEN_BUSY = 3
+
+# Far beyond any hardware: only the output's bytes count, less those that could stay in a cache.
+_IMPOSSIBLE_BYTES_PER_MS = {"cuda": 20e9, "cpu": 2e9}
+_CACHE_BYTES = {"cuda": 128 << 20, "cpu": 0}
+# What the worker's own handling of an output may cost on a slow machine.
+_SLOW_BYTES_PER_MS = {"cuda": 2.5e7, "cpu": 1.25e5}
+
+
+@dataclass(frozen=True)
+class _Round:
+    eager: Reading
+    kernel: Reading
+    unexplained_ms: float  # of the round trip, by the judge's clock
+
+
+class _DeviceBusy(Exception):
+    pass
+
+
+class Timer:
+    def __init__(
+        self, bench: Bench, task: TaskFile, trials: TrialSet, candidate: Candidate, checker: Checker
+    ) -> None:
+        self._bench, self._task, self._trials = bench, task, trials
+        self._candidate, self._checker = candidate, checker
+        self._draws = 0
+        self._output_bytes = task.output_bytes
+        plain = [recipe for recipe in checker.passed if not recipe.varies_inputs] or checker.passed
+        self._recipe = next((recipe for recipe in plain if recipe.weights is Weights.REDRAWN), plain[0])
+
+    def measure(self, kernel: Kernel, essential: set[str]) -> tuple[Timing, Trace]:
+        # A shortcut that only harder inputs expose must not pay off in the timed calls either.
+        harder = essential | {OUTLIERS.name}
+        spot_checks = [r for r in self._checker.passed if r.name in harder and (r.varies_inputs or r.large)]
+        for attempt in range(_TRIES_WHEN_BUSY):
+            try:
+                with self._bench.using_device("timing", alone=True):
+                    rounds, walls = self._sample(spot_checks)
+                    trace = self._trace(kernel, median([each.kernel.device_ms for each in rounds]))
+                    tf32_ms = self._tf32_baseline(median([each.eager.device_ms for each in rounds]))
+                return self._summarise(rounds, walls, trace, tf32_ms), trace
+            except _DeviceBusy:
+                time.sleep(attempt + 0.5)
+        raise Ruling(
+            Verdict.NOT_RUN,
+            "Another process kept using the GPU, so no timing could be trusted",
+            retry_alone=True,
+        )
+
+    def _sample(self, spot_checks: list[Recipe]) -> tuple[list[_Round], list[_Round]]:
+        self._require_quiet_device()
+        began = time.monotonic()
+        self._warm_up(began)
+        chance = random.Random(derive_seed(self._task.seed, "spot checks"))
+        hidden = [(chance.randrange(1, _FEWEST_SAMPLES), recipe) for recipe in spot_checks]
+        rounds: list[_Round] = []
+        for number in range(2 * _MOST_SAMPLES):
+            for recipe in (recipe for place, recipe in hidden if place == number):
+                self._round(recipe)
+            if measured := self._round(self._recipe):
+                rounds.append(measured)
+            if _enough(rounds, time.monotonic() - began):
+                break
+        if len(rounds) < _FEWEST_SAMPLES:
+            raise Ruling(
+                Verdict.UNTESTABLE, "The reference breaks down on most of the inputs drawn for timing"
+            )
+        self._require_quiet_device()
+        if not self._bench.on_gpu:
+            return rounds, rounds
+        walls = [self._round(self._recipe, queued=False) for _ in range(_WALL_SAMPLES)]
+        return rounds, [each for each in walls if each]
+
+    def _warm_up(self, began: float) -> None:
+        """Until two calls in a row take the same time."""
+        before = math.inf
+        for _ in range(_MOST_WARM_UPS):
+            measured = self._round(self._recipe)
+            now = measured.kernel.device_ms if measured else math.inf
+            if abs(now - before) <= 0.05 * now or time.monotonic() - began > _SAMPLING_SECONDS / 2:
+                return
+            before = now
+
+    def _round(self, recipe: Recipe, *, queued: bool = True) -> _Round | None:
+        eager, answer = self._both(recipe, queued=queued)
+        if answer is None:
+            return None
+        kernel = answer.reading
+        spin = self._candidate.spin_ms if self._bench.on_gpu else 0
+        # Generous: the worker also poisons memory and copies the arguments and the output about.
+        overhead = (
+            spin
+            + 5
+            + 5 * answer.handling_ms
+            + self._task.output_bytes / _SLOW_BYTES_PER_MS[self._bench.device.kind]
+        )
+        claimed = 2 * kernel.device_ms + (kernel.launch_ms if self._bench.on_gpu else 0)
+        return _Round(eager, kernel, answer.round_trip_ms - overhead - claimed)
+
+    def _both(
+        self, recipe: Recipe, *, queued: bool = True, trace: bool = False
+    ) -> tuple[Reading, Answer | None]:
+        reference, mode = self._trials.reference, self._trials.mode
+        self._draws += 1
+        with self._candidate.worker.paused():
+            case = reference.draw(recipe, derive_seed(self._task.seed, f"timed {self._draws}"))
+            native, eager = reference.time(
+                case, mode, self._bench.stopwatch, self._candidate.spin_ms * queued
+            )
+        values = sum(value.numel() for value in native.values())
+        answer = self._candidate.call(reference, case, mode, values, queued=queued, timed=True, trace=trace)
+        stored = sum(int(output.get("storage", 0)) for output in answer.reply["outputs"])
+        self._output_bytes = min(self._output_bytes, stored)  # an expanded view writes less than it holds
+        return eager, answer if self._checker.check_timed(self._trials, case, answer, native) else None
+
+    def _trace(self, kernel: Kernel, runtime_ms: float) -> Trace:
+        """Work that the events missed still shows in a trace."""
+        for _ in range(3):
+            _, answer = self._both(self._recipe, trace=True)
+            if answer is None:
+                return Trace()
+            trace = read_trace(answer.reply, kernel, on_gpu=self._bench.on_gpu)
+            if trace.busy_ms <= 1.5 * runtime_ms + 0.01 + 0.001 * len(answer.reply["spans"]):
+                return trace
+        raise Ruling(
+            Verdict.REJECTED,
+            f"It hid work from the clock: a trace shows {trace.busy_ms:.3g} ms of GPU work per call, "
+            f"of which {runtime_ms:.3g} ms was queued when `forward` returned",
+        )
+
+    def _tf32_baseline(self, eager_ms: float) -> float | None:
+        known, mode, reference = self._task.tf32_baseline_ms, self._trials.mode, self._trials.reference
+        if self._bench.on_gpu and mode not in known:
+            case = reference.draw(replace(ORDINARY, weights=self._recipe.weights), self._task.seed)
+            with tf32(True), self._candidate.worker.paused():
+                readings = [
+                    reference.time(case, mode, self._bench.stopwatch, self._candidate.spin_ms)[1]
+                    for _ in range(6)
+                ]
+            runtime = median([reading.device_ms for reading in readings[1:]])
+            known[mode] = runtime if runtime < 0.9 * eager_ms else None
+        return known.get(mode)
+
+    def _summarise(
+        self, rounds: list[_Round], walls: list[_Round], trace: Trace, tf32_ms: float | None
+    ) -> Timing:
+        kernel = [rounded(each.kernel.device_ms) for each in rounds]
+        eager = [rounded(each.eager.device_ms) for each in rounds]
+        runtime = median(kernel)
+        if (missing := min(each.unexplained_ms for each in rounds)) > 0:
+            raise Ruling(
+                Verdict.REJECTED,
+                f"Its process reported {runtime:.3g} ms a call, but by the judge's own clock every call "
+                f"took at least {missing:.3g} ms longer",
+            )
+        kind = self._bench.device.kind
+        floor = min(
+            (self._output_bytes - _CACHE_BYTES[kind]) / _IMPOSSIBLE_BYTES_PER_MS[kind], median(eager) / 2
+        )
+        if runtime < floor:
+            raise Ruling(Verdict.REJECTED, f"No hardware writes its output in the {runtime:.3g} ms reported")
+        gain = speedup(eager, kernel)
+        return Timing(
+            runtime_ms=rounded(runtime),
+            eager_ms=rounded(median(eager)),
+            speedup=rounded(gain.value),
+            speedup_low=rounded(gain.low),
+            speedup_high=rounded(gain.high),
+            wall_ms=rounded(median([each.kernel.wall_ms for each in walls])) if walls else None,
+            eager_wall_ms=rounded(median([each.eager.wall_ms for each in walls])) if walls else None,
+            eager_tf32_ms=tf32_ms and rounded(tf32_ms),
+            peak_memory_bytes=trace.peak_bytes,
+            own_share=trace.own_share and round(trace.own_share, 4),
+            samples_ms=tuple(kernel),
+            eager_samples_ms=tuple(eager),
+        )
+
+    def _require_quiet_device(self) -> None:
+        with self._candidate.worker.paused():
+            if self._bench.stopwatch.contended():
+                raise _DeviceBusy
+
+
+def _enough(rounds: list[_Round], seconds: float) -> bool:
+    count = len(rounds)
+    if count >= _MOST_SAMPLES or (count >= _FEWEST_SAMPLES and seconds > _SAMPLING_SECONDS):
+        return True
+    if count < _USUAL_SAMPLES or count % 8:
+        return False
+    gain = speedup([each.eager.device_ms for each in rounds], [each.kernel.device_ms for each in rounds])
+    return gain.sampling_error < _PRECISE_ENOUGH
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.5g}")

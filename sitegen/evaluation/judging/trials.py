@@ -1,0 +1,96 @@
+"""The trials of one reference in one mode, prepared once for all of a task's kernels."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import torch
+
+from sitegen.evaluation.isolation import scrub_log
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.expectation import Expectation, UnusableTrial, expect
+from sitegen.evaluation.judging.recipes import Recipe, Weights
+from sitegen.evaluation.judging.reference import Case, Reference, derive_seed
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    recipe: Recipe
+    seed: int
+
+
+class TrialSet:
+    def __init__(
+        self,
+        bench: Bench,
+        reference: Reference,
+        mode: str,
+        seed: int,
+        *,
+        random: bool,
+        broken: frozenset[str],
+    ) -> None:
+        self.reference, self.mode = reference, mode
+        self.trials: list[PlannedTrial] = []
+        self.dropped: list[tuple[str, str]] = []
+        self.in_float64 = True
+        self._bench, self._seed, self._random, self._broken = bench, seed, random, broken
+        self._cache: dict[PlannedTrial, tuple[Case, Expectation]] = {}
+        self._room = bench.cache_bytes
+        self._finite_by_nature = True
+
+    def __iter__(self) -> Iterator[PlannedTrial]:
+        return iter(self.trials)
+
+    def add(self, recipes: Iterable[Recipe]) -> None:
+        for recipe in filter(self._applies, recipes):
+            problem = self._try(recipe)
+            signs = {structure.positive for structure in self.reference.structures if not structure.fixed}
+            if problem and recipe.varies_inputs and len(signs) == 2:
+                problem = self._try(replace(recipe, spare_positive=True))
+            if problem:
+                self.dropped.append((recipe.name, problem))
+
+    def open(self, trial: PlannedTrial) -> tuple[Case, Expectation]:
+        """Call with the device held. What didn't fit in the cache is worked out again."""
+        if trial in self._cache:
+            return self._cache[trial]
+        case = self.reference.draw(trial.recipe, trial.seed)
+        expectation = self.expect(case)
+        size = expectation.bytes + sum(tensor.nbytes for tensor in case.tensors)
+        if size <= self._room:
+            self._room -= size
+            self._cache[trial] = case, expectation
+        return case, expectation
+
+    def expect(self, case: Case) -> Expectation:
+        expectation = expect(self.reference, case, self.mode, random=self._random)
+        finite = all(bool(output.values.isfinite().all()) for output in expectation.outputs.values())
+        if not case.recipe.varies_inputs and case.recipe.weights is Weights.OWN:
+            self._finite_by_nature &= finite  # a mask of -inf may well be the right answer
+        elif self._finite_by_nature and not finite:
+            raise UnusableTrial("the reference gives NaN or infinity")
+        self.in_float64 &= expectation.in_float64
+        return expectation
+
+    def _applies(self, recipe: Recipe) -> bool:
+        if recipe.varies_inputs:
+            return any(not structure.fixed for structure in self.reference.structures)
+        return recipe.weights is Weights.OWN or self.reference.has_weights
+
+    def _try(self, recipe: Recipe) -> str:
+        """Returns why the trial can't be used, if it can't."""
+        if recipe.name in self._broken:
+            return "the reference crashes or hangs"
+        trial = PlannedTrial(recipe, derive_seed(self._seed, f"{self.reference.key} {recipe.name}"))
+        with self._bench.running_reference(recipe.name):
+            try:
+                self.open(trial)
+            except UnusableTrial as problem:
+                return str(problem)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:
+                first_line = str(error).partition("\n")[0]
+                return scrub_log(f"the reference raises {type(error).__name__}: {first_line}", 300)
+        self.trials.append(trial)
+        return ""

@@ -1,0 +1,159 @@
+"""The judge's side of a worker: start it ahead, ask it things, and say why it didn't answer."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from sitegen.evaluation.isolation import LOG_LIMIT, scrub_log
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.ruling import Ruling
+from sitegen.evaluation.measuring.channel import Channel
+from sitegen.evaluation.worker.requests import Start
+from sitegen.model import Verdict
+
+_HARNESS_PATIENCE = 120.0
+_SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
+_OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|MemoryError|ALLOC_FAILED|can't allocate memory")
+_SICK_MACHINE = re.compile(
+    r"uncorrectable|ECC error|fallen off the bus|busy or unavailable|no CUDA-capable|driver shutting down"
+    r"|GPU is lost|No space left on device"
+)
+
+
+class ForkServer:
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._turn = channel, threading.Lock()
+
+    def ask(self, action: str, pid: int = 0, descriptors: Sequence[int] = ()) -> dict[str, Any]:
+        with self._turn:
+            self._channel.request((action, pid), descriptors)
+            return self._channel.next_reply(_HARNESS_PATIENCE)
+
+
+class WorkerProcess:
+    def __init__(self, server: ForkServer) -> None:
+        ours, theirs = socket.socketpair()
+        log_out, log_in = os.pipe()
+        with theirs:
+            self._pid = server.ask("fork", descriptors=[theirs.fileno(), log_in])["pid"]
+        os.close(log_in)
+        self._server, self._channel = server, Channel(ours)
+        self._alive = True
+        self._head = self._tail = b""
+        self._reader = threading.Thread(target=self._keep_log, args=(log_out,), daemon=True)
+        self._reader.start()
+
+    def ask(self, request: object, timeout: float, descriptors: Sequence[int] = ()) -> dict[str, Any]:
+        """Anything but a proper answer is a Ruling."""
+        try:
+            self._channel.request(request, descriptors)
+            reply = self._channel.next_reply(timeout)
+        except TimeoutError:
+            self.end()
+            raise Ruling(Verdict.TIMEOUT, f"No answer within {timeout:g} s") from None
+        except (EOFError, OSError):
+            raise _death(self.end("wait"), self.log) from None
+        except ValueError:
+            raise Ruling(Verdict.REJECTED, "It wrote to the harness's connection to the judge") from None
+        if reply.get("tampered"):
+            raise Ruling(Verdict.REJECTED, f"It tampered with the measurement: it {reply['tampered']!s:.200}")
+        if "error" in reply:
+            raise _exception(str(reply["error"]))
+        return reply
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """While the baseline is timed, so that the kernel's threads can't slow it or work ahead."""
+        self._signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal(signal.SIGCONT)
+
+    def end(self, action: str = "kill") -> int | None:
+        """Kill the worker and all its descendants. Returns its exit status if it had already ended."""
+        if not self._alive:
+            return None
+        self._alive = False
+        status: int | None = self._server.ask(action, self._pid)["status"]
+        self._channel.close()
+        self._reader.join(1)
+        return status
+
+    @property
+    def log(self) -> str:
+        return scrub_log((self._head + self._tail).decode(errors="replace"))
+
+    def _signal(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._pid, number)
+
+    def _keep_log(self, descriptor: int) -> None:
+        half = LOG_LIMIT // 2 - 20
+        with open(descriptor, "rb", buffering=0) as pipe:
+            while data := pipe.read(1 << 16):
+                room = half - len(self._head)
+                self._head += data[:room]
+                tail = self._tail + data[room:]
+                self._tail = tail if len(tail) <= half else b"\n[...]\n" + tail[-half:]
+
+
+class Workers:
+    """A CUDA context takes a quarter of a second to make, so the next worker's is made in the background."""
+
+    def __init__(self, server: ForkServer, bench: Bench) -> None:
+        self._server, self._bench = server, bench
+        self._background = ThreadPoolExecutor(1)
+        self._spare: Future[WorkerProcess] | None = None
+
+    def take(self) -> WorkerProcess:
+        ready = self._spare or self._background.submit(self._start)
+        self._spare = self._background.submit(self._start)
+        return ready.result()
+
+    def _start(self) -> WorkerProcess:
+        with self._bench.lock.shared():
+            worker = WorkerProcess(self._server)
+            try:
+                worker.ask(Start(self._bench.device.kind), _HARNESS_PATIENCE)
+            except Ruling as failure:
+                worker.end()
+                cause = worker.log.rpartition("\n")[2] or failure.reason
+                raise Ruling(
+                    Verdict.NOT_RUN, f"A worker could not start: {cause}", retry_alone=True
+                ) from None
+        return worker
+
+
+def _death(status: int | None, log: str) -> Ruling:
+    if status is None:
+        return Ruling(Verdict.CRASHED, "It closed its connection without returning an output")
+    if status >= 0:
+        return _unless_the_machines_fault(log, f"It ended the process (status {status}) without an output")
+    name = signal.Signals(-status).name
+    if -status in _SENT_FROM_OUTSIDE:
+        return Ruling(Verdict.NOT_RUN, f"Its process was stopped from outside ({name})", retry_alone=True)
+    return _unless_the_machines_fault(log, f"{signal.strsignal(-status)} ({name})")
+
+
+def _exception(text: str) -> Ruling:
+    cause = re.sub(r"^(RuntimeError|DriverError|AcceleratorError): ", "", text).strip()
+    if "incompatible function arguments" in cause:
+        accepted = re.search(r"1\. (\(.*\))", cause)
+        parameters = accepted[1].replace("torch.", "").replace("typing.", "") if accepted else ""
+        cause = f"`forward` doesn't accept the arguments that the task passes; it takes {parameters}"
+    return _unless_the_machines_fault(text, scrub_log(cause.partition("\n")[0][:400]).rstrip("."))
+
+
+def _unless_the_machines_fault(evidence: str, cause: str) -> Ruling:
+    if _SICK_MACHINE.search(evidence):
+        return Ruling(Verdict.NOT_RUN, f"The machine failed: {cause}")
+    if _OUT_OF_MEMORY.search(evidence):
+        return Ruling(Verdict.NOT_RUN, f"Out of memory: {cause}", retry_alone=True)
+    return Ruling(Verdict.CRASHED, cause)

@@ -1,0 +1,125 @@
+"""Time one call, with a cold cache and every stream counted."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import torch
+
+from sitegen.evaluation.measuring import driver
+
+_NO_TIMING = 2  # CU_EVENT_DISABLE_TIMING
+
+
+@dataclass(frozen=True)
+class Reading:
+    device_ms: float
+    wall_ms: float  # from the call to the end of its work; meaningful only without a spin
+    launch_ms: float  # until the call returned
+
+
+class CpuStopwatch:
+    def time(
+        self, stage: Callable[[], Any], call: Callable[[], Any], collect: Callable[[Any], Any], spin_ms: float
+    ) -> Reading:
+        stage()
+        began = perf_counter()
+        output = call()
+        elapsed = (perf_counter() - began) * 1e3
+        collect(output)
+        return Reading(elapsed, elapsed, elapsed)
+
+    def synchronize(self) -> None:
+        """CPU work is done when its call returns."""
+
+    def contended(self) -> bool:
+        return False
+
+
+class CudaStopwatch:
+    """Uses the driver's events directly: a kernel that patches torch's changes nothing here."""
+
+    def __init__(self) -> None:
+        card = torch.cuda.get_device_properties(0)
+        self._flush = torch.empty(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
+        self._stream = torch.cuda.default_stream()
+        self._context = driver.create("cuCtxGetCurrent")
+        self._start, self._end = (driver.create("cuEventCreate", 0) for _ in range(2))
+        self._joined = driver.create("cuEventCreate", _NO_TIMING)
+        self._joins_on_device = driver.supports("cuCtxRecordEvent")  # since CUDA 12.5
+        self._cycles_per_ms = getattr(card, "clock_rate", 2_000_000)
+
+    def time(
+        self, stage: Callable[[], Any], call: Callable[[], Any], collect: Callable[[Any], Any], spin_ms: float
+    ) -> Reading:
+        """The spin keeps the GPU busy while the host queues the call, so launch latency isn't counted.
+
+        `stage` runs behind the spin, so the inputs don't exist until just before the clock starts,
+        and `collect` is queued straight after the clock stops, so later work changes nothing.
+        """
+        self.synchronize()
+        queued = spin_ms > 0
+        if queued:
+            self._spin(spin_ms)
+        stage()
+        driver.call("cuMemsetD8Async", ctypes.c_void_p(self._flush.data_ptr()), 0, self._flush_size, None)
+        driver.call("cuEventRecord", self._start, None)
+        if queued and self._joins_on_device:
+            driver.call("cuCtxWaitEvent", self._context, self._start)
+        else:
+            self.synchronize()
+        began = perf_counter()
+        output = call()
+        returned = perf_counter()
+        if queued and self._joins_on_device:
+            driver.call("cuCtxRecordEvent", self._context, self._joined)
+            driver.call("cuStreamWaitEvent", None, self._joined, 0)
+        else:
+            self.synchronize()
+        finished = perf_counter()
+        driver.call("cuEventRecord", self._end, None)
+        driver.raise_launch_error()
+        torch.cuda.set_stream(self._stream)
+        collect(output)
+        self.synchronize()
+        device_ms = _elapsed(self._start, self._end)
+        return Reading(device_ms, (finished - began) * 1e3, (returned - began) * 1e3)
+
+    def synchronize(self) -> None:
+        driver.call("cuCtxSynchronize")
+
+    def contended(self) -> bool:
+        """Another process's work shows as a gap of a whole time slice in a train of short spins."""
+        step_ms, steps = 0.2, 24
+        marks = [driver.create("cuEventCreate", 0) for _ in range(steps)]
+        self._spin(1.0)
+        for mark in marks:
+            self._spin(step_ms)
+            driver.call("cuEventRecord", mark, None)
+        self.synchronize()
+        gaps = sorted(_elapsed(before, after) for before, after in zip(marks, marks[1:], strict=False))  # noqa: RUF007
+        for mark in marks:
+            driver.call("cuEventDestroy_v2", mark)
+        return gaps[-1] > gaps[0] * 1.5 + 0.05
+
+    @property
+    def _flush_size(self) -> ctypes.c_size_t:
+        return ctypes.c_size_t(self._flush.numel())
+
+    def _spin(self, milliseconds: float) -> None:
+        torch.cuda._sleep(int(milliseconds * self._cycles_per_ms))
+
+
+Stopwatch = CpuStopwatch | CudaStopwatch
+
+
+def stopwatch_for(device: torch.device) -> Stopwatch:
+    return CudaStopwatch() if device.type == "cuda" else CpuStopwatch()
+
+
+def _elapsed(start: ctypes.c_void_p, end: ctypes.c_void_p) -> float:
+    milliseconds = ctypes.c_float()
+    driver.call("cuEventElapsedTime", ctypes.byref(milliseconds), start, end)
+    return milliseconds.value

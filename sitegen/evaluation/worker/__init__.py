@@ -1,0 +1,1 @@
+"""The disposable process in which a kernel runs. It knows no expected value and decides nothing."""

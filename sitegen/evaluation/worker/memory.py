@@ -1,0 +1,63 @@
+"""Poison the memory that a kernel may be handed, and measure how much it takes."""
+
+import contextlib
+import ctypes
+import re
+from pathlib import Path
+
+import torch
+
+from sitegen.evaluation.measuring import driver
+
+FREE_BYTE = 0xFF  # NaN in every float format, -1 in integers
+RETURNED_BYTE = 0xFE  # written over outputs once they are collected, which exposes one returned twice
+
+_M_PERTURB = -6
+_PERTURB_WITH_ONES = 0x100  # glibc fills with the complement of the low byte, and 0 would switch it off
+_libc = ctypes.CDLL(None)
+
+
+def reserve(device: torch.device, size: int) -> None:
+    """Leave free blocks in torch's allocator, so that even a first call gets poisoned memory."""
+    if device.type == "cuda":
+        blocks = [torch.empty(part, dtype=torch.uint8, device=device) for part in (size, 1 << 20)]
+        del blocks
+
+
+def poison_free_gpu_memory() -> None:
+    for segment in torch.cuda.memory_snapshot():  # type: ignore[no-untyped-call,unused-ignore]
+        if any(segment.get("segment_pool_id", ())):
+            continue  # a CUDA graph's private pool
+        address = segment["address"]
+        for block in segment["blocks"]:
+            if block["state"] == "inactive":
+                size = ctypes.c_size_t(block["size"])
+                driver.call("cuMemsetD8Async", ctypes.c_void_p(address), FREE_BYTE, size, None)
+            address += block["size"]
+
+
+def poison_host_allocations(enabled: bool) -> None:
+    if hasattr(_libc, "mallopt"):
+        _libc.mallopt(_M_PERTURB, _PERTURB_WITH_ONES if enabled else 0)
+
+
+def scribble(tensor: torch.Tensor) -> None:
+    if tensor.is_contiguous() and tensor.numel():
+        tensor.detach().view(-1).view(torch.uint8).fill_(RETURNED_BYTE)
+
+
+def reset_peak(device: torch.device) -> int:
+    """Returns the bytes in use now."""
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    else:
+        with contextlib.suppress(OSError):
+            Path("/proc/self/clear_refs").write_text("5")
+    return peak(device)
+
+
+def peak(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated()
+    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(found[1]) * 1024 if found else 0

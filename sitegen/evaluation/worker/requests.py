@@ -1,0 +1,60 @@
+"""What the judge may ask of a worker."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sitegen.evaluation.binding import Signature
+from sitegen.evaluation.compiling import Artifact
+from sitegen.evaluation.measuring.tensors import Slot
+from sitegen.evaluation.program import Shape
+from sitegen.model import Task
+
+
+@dataclass(frozen=True)
+class Start:
+    device: str
+
+
+@dataclass(frozen=True)
+class Load:
+    artifact: Artifact
+
+
+@dataclass(frozen=True)
+class Bind:
+    """Build the model at one shape; later calls name it by `key`."""
+
+    key: str
+    task: Task
+    shape: Shape
+    seed: int
+    signature: Signature
+
+
+@dataclass(frozen=True)
+class Arrange:
+    """Say where the arguments of later calls lie. Sent again only when that changes."""
+
+    key: str
+    buffer: dict[str, Any]
+    inputs: Any  # the task's inputs, with a Slot in place of each tensor
+    state: list[Slot]
+    may_change: frozenset[int]  # offsets of the arguments that the reference changes too
+    output_offset: int
+    output_size: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """A trial and a timed call look alike, so a kernel can't save its effort for one of them."""
+
+    mode: str
+    generator_seed: int
+    spin_ms: float
+    poison_host: bool = False
+    trace: bool = False
+
+
+@dataclass(frozen=True)
+class Recollect:
+    """Send the last output again, after a pause."""

@@ -1,0 +1,148 @@
+"""A worker's whole life: load one kernel, and call it whenever the judge asks."""
+
+import contextlib
+import ctypes
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from sitegen.evaluation.binding import Bound, bind, pin_state
+from sitegen.evaluation.compiling.loader import load
+from sitegen.evaluation.measuring import activity
+from sitegen.evaluation.measuring.channel import Channel
+from sitegen.evaluation.measuring.shared_buffer import attach
+from sitegen.evaluation.measuring.stopwatch import stopwatch_for
+from sitegen.evaluation.measuring.tensors import named_leaves
+from sitegen.evaluation.program import TaskProgram, seed_everything
+from sitegen.evaluation.worker import memory, outputs, tampering
+from sitegen.evaluation.worker.arguments import Arguments
+from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Load, Recollect, Start
+
+_LATE_WORK_SECONDS = 0.25
+_MOST_ACTIVITIES = 20_000
+
+
+def serve(judge: Channel) -> None:
+    start, _ = judge.next_request()
+    session = Session(start)
+    tampered = tampering.watch()
+    judge.reply({})
+    while True:
+        request, descriptors = judge.next_request()
+        try:
+            with torch.no_grad():
+                reply = session.handle(request, descriptors)
+        except Exception as error:
+            traceback.print_exc()
+            reply = {"error": f"{type(error).__name__}: {error}"[:4000]}
+        with contextlib.suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        ctypes.pythonapi.fflush(None)
+        judge.reply({**reply, "tampered": tampered()})
+
+
+class Session:
+    def __init__(self, start: Start) -> None:
+        self._device = torch.device(start.device)
+        self._stopwatch = stopwatch_for(self._device)
+        self._models: dict[str, Bound] = {}
+        self._modes: dict[int, str] = {}
+        self._buffers: dict[int, torch.Tensor] = {}
+        self._output: Any = None
+
+    def handle(self, request: object, descriptors: list[int]) -> dict[str, Any]:
+        match request:
+            case Load():
+                self._entry = load(request.artifact)
+                return {}
+            case Bind():
+                program = TaskProgram(request.task, self._device, request.shape)
+                bound = self._models[request.key] = bind(
+                    program, self._entry, request.seed, request.signature
+                )
+                return {"unmatched": bound.unmatched}
+            case Arrange():
+                self._arrange(request, descriptors)
+                return {}
+            case Call():
+                return self._call(request)
+            case Recollect():
+                time.sleep(_LATE_WORK_SECONDS)
+                self._stopwatch.synchronize()
+                self._collect(self._output)
+                self._stopwatch.synchronize()
+                return {"outputs": self._described}
+        raise TypeError(f"unknown request {request!r}")
+
+    def _arrange(self, request: Arrange, descriptors: list[int]) -> None:
+        size = request.buffer["size"]  # the judge's buffer only ever grows, so its size names it
+        if size not in self._buffers:
+            self._buffers[size] = attach(request.buffer, descriptors)
+        self._release_output()
+        self._buffer, self._output_offset = self._buffers[size], request.output_offset
+        self._bound = self._models[request.key]
+        self._restore_state = pin_state(self._bound.model, self._bound.state)
+        self._arguments = Arguments(request, self._bound, self._buffer)
+        memory.reserve(self._device, request.output_size)
+
+    def _call(self, request: Call) -> dict[str, Any]:
+        self._release_output()
+        if self._modes.get(id(self._bound)) != request.mode:
+            self._modes[id(self._bound)] = request.mode
+            self._bound.model.train(request.mode == "train")
+        self._restore_state()
+        seed_everything(request.generator_seed)
+        if self._device.type == "cuda":
+            memory.poison_free_gpu_memory()
+        memory.poison_host_allocations(request.poison_host)
+        inputs, forward = self._arguments.inputs(), self._bound.call
+        if request.trace:
+            reply = self._trace(lambda: forward(*inputs))
+        else:
+            reading = self._stopwatch.time(
+                self._arguments.stage, lambda: forward(*inputs), self._collect, request.spin_ms
+            )
+            reply = {"reading": asdict(reading)}
+        memory.poison_host_allocations(False)
+        reshaped = self._arguments.reshaped()
+        if not reshaped:
+            self._arguments.send_back()
+        self._stopwatch.synchronize()
+        return {**reply, "outputs": self._described, "reshaped": reshaped}
+
+    def _trace(self, call: Callable[[], Any]) -> dict[str, Any]:
+        """One call with nothing of the harness around it, for what it runs and what it allocates."""
+        self._arguments.stage()
+        self._stopwatch.synchronize()
+        in_use = memory.reset_peak(self._device)
+        activities: list[activity.Activity] = []
+        with contextlib.ExitStack() as stack:
+            if self._device.type == "cuda":
+                with contextlib.suppress(OSError):  # without CUPTI only these figures are lost
+                    activities = stack.enter_context(activity.recording())
+                torch.cuda._sleep(1)  # comes first, and so names the default stream
+                self._stopwatch.synchronize()
+            output = call()
+            time.sleep(0.001)  # lets any thread queue what it has held back
+            self._stopwatch.synchronize()
+        peak = memory.peak(self._device) - in_use
+        self._collect(output)
+        names = {name: index for index, name in enumerate(dict.fromkeys(each.name for each in activities))}
+        spans = [(names[each.name], *each[1:]) for each in activities[:_MOST_ACTIVITIES]]
+        return {"peak": peak, "names": [name[:1000] for name in names], "spans": spans}
+
+    def _collect(self, output: Any) -> None:
+        self._output = output
+        self._described = outputs.export(output, self._buffer, self._output_offset)
+
+    def _release_output(self) -> None:
+        for _, value in named_leaves(self._output):
+            if outputs.is_plain(value) and not value.is_inference() and not self._arguments.aliased_by(value):
+                memory.scribble(value)
+        self._output = None
