@@ -20,7 +20,7 @@ def main():
 
         empty = scratch / "empty"
         empty.mkdir()
-        run(sitegen, "build", "--no-evaluate", cwd=empty)
+        run(sitegen, "build", cwd=empty)
         check_measured_site(empty)
         check_serve(sitegen, empty)
         assert snapshot(scratch / "venv") == installed, "sitegen wrote into its own installation"

@@ -24,7 +24,7 @@ def publish(given: Given, remote: str, *, allow_removals: bool, dry_run: bool) -
     else:
         say(f"{BRANCH} of {done.remote} already holds this site.")
     if done.first and not dry_run:
-        say(f"Once, on GitHub: Settings > Pages > Deploy from a branch > {BRANCH}, / (root).")
+        say(f"If Pages is not on yet: Settings > Pages > Deploy from a branch > {BRANCH}, / (root).")
     if done.address.url:
         say(f"Live URL: {done.address.url}")
     else:
