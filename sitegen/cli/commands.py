@@ -21,7 +21,7 @@ def main() -> None:
 
 
 @main.command()
-@options(*SELECTING, "evaluate", *JUDGING, *SCHEDULING, "scheduler", *RENDERING)
+@options(*SELECTING, "evaluate", *JUDGING, "lint", *SCHEDULING, "scheduler", *RENDERING)
 def build() -> None:
     """Evaluate what the store lacks, then render the site.
 
@@ -33,7 +33,7 @@ def build() -> None:
 
 
 @main.command()
-@options(*SELECTING, *JUDGING, *SCHEDULING, "scheduler")
+@options(*SELECTING, *JUDGING, "lint", *SCHEDULING, "scheduler")
 def evaluate() -> None:
     """Compile, judge, time and profile kernels, and store the runs.
 

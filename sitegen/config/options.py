@@ -120,6 +120,6 @@ _ALL = (
 OPTIONS = {option.name: option for option in _ALL}
 
 SELECTING = ("source", "tasks", "level", "task", "kernel", "top", "only-correct", "results")
-JUDGING = ("device", "baselines", "profile", "lint", "sanitize", "timeout", "seed")
+JUDGING = ("device", "baselines", "profile", "sanitize", "timeout", "seed")
 SCHEDULING = ("update-source", "force", "jobs", "dry-run", "max-time", "shard")
 RENDERING = ("out", "base-url", "title", "gpu")

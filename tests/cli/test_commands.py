@@ -76,11 +76,11 @@ def test_check_gets_the_merged_options_and_decides_the_status(sitegen, stand_in,
     Path("content/site.toml").write_text('device = "cpu"\ntimeout = 5\nprofile = false')
     calls = []
     stand_in("check", lambda *arguments: calls.append(arguments) or status)
-    sitegen("check", "t.py", "k.cu", "--json", "--timeout", "2m", "--no-lint", "--seed", "7", status=status)
+    sitegen("check", "t.py", "k.cu", "--json", "--timeout", "2m", "--sanitize", "--seed", "7", status=status)
     ((task, kernel, settings, as_json),) = calls
     assert (task, kernel, as_json) == (Path("t.py"), Path("k.cu"), True)
     assert (settings.device, settings.timeout, settings.seed) == ("cpu", 120, 7)
-    assert (settings.profile, settings.lint) == (False, False)
+    assert (settings.profile, settings.sanitize) == (False, True)
 
 
 @pytest.mark.parametrize(
