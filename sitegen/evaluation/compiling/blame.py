@@ -63,9 +63,9 @@ def blame_errors(
         derailed |= any(error.file == seam_file(member) for error in own)
         if not own or (derailed and member is not first_at_fault):
             innocent.append(member)
-        elif unit.shared and _sharing_could_cause(member, own[0]):
+        elif unit.shared and sharing_could_cause(member, own[0]):
             progress.retries.append(alone(member, slim=unit.slim))
-        elif unit.slim and _slimming_could_cause(member, own[0], surveyor):
+        elif unit.slim and slimming_could_cause(member, own[0], surveyor):
             need_whole_header.append(member)
         else:
             progress.builds.append(_failure(member, [e for e in own if e.file != seam_file(member)]))
@@ -108,7 +108,7 @@ def _quoted_names(error: Message) -> list[str]:
     return [name.rpartition("::")[2] for name in re.findall(r"[\"']([\w:]+)[\"']", error.text)]
 
 
-def _sharing_could_cause(member: Member, error: Message) -> bool:
+def sharing_could_cause(member: Member, error: Message) -> bool:
     return (
         error.file == seam_file(member)
         or bool(_FROM_SHARING.search(error.text))
@@ -116,7 +116,7 @@ def _sharing_could_cause(member: Member, error: Message) -> bool:
     )
 
 
-def _slimming_could_cause(member: Member, error: Message, surveyor: Surveyor) -> bool:
+def slimming_could_cause(member: Member, error: Message, surveyor: Surveyor) -> bool:
     """Only if the whole header has a name that the compiler missed."""
     if _INCOMPLETE.search(error.text):
         return True

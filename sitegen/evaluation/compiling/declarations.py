@@ -71,7 +71,7 @@ def outline(head: str) -> str:
     count = 1
     while count:
         head, count = _INNERMOST_GROUP.subn(lambda group: " " if group[0][0] == "<" else "@", head)
-    return head.strip()
+    return " ".join(head.split())
 
 
 def declared_names(code: str) -> tuple[set[str], set[str]]:

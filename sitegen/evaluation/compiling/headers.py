@@ -102,6 +102,8 @@ class Surveyor:
             return None
         code = blank_comments_and_literals(re.sub(r"^#.*", "", text, flags=re.MULTILINE))
         includes = re.findall(r"^#include(?:_next)? <(.*)>", text, re.MULTILINE)
+        if language is Language.CUDA:
+            includes.append("cuda_runtime.h")  # nvcc includes it in every file
         macros = re.findall(r"^#define (\w+)", text, re.MULTILINE)
         parts = [set(includes) - {header}, *declared_names(code), set(macros), set(re.findall(r"\w+", code))]
         write_atomically(path, json.dumps([sorted(part) for part in parts]))

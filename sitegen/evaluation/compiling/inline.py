@@ -41,7 +41,8 @@ class MachineError(BaseException):
 def redirect_extensions(toolchain_file: Path) -> None:
     """From now on, extensions are built in, and loaded from, the folder of this file."""
     fields = json.loads(toolchain_file.read_text())
-    toolchain = Toolchain(**{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()})
+    fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+    toolchain = Toolchain(**fields)
     for name, original in _ORIGINALS.items():
         setattr(cpp_extension, name, _Redirected(original, toolchain, toolchain_file.parent))
 

@@ -79,7 +79,8 @@ def _read_directives(
     surveys: dict[str, Survey] = {}
     macros: dict[str, str] = {}
     branches: list[int] = []  # the depth of braces at each open #if
-    depth, code_seen, tested = 0, False, set()
+    tested: set[str] = set()  # the words of those conditions
+    depth, code_seen = 0, False
     for piece in source.pieces:
         if piece.directive is None:
             depth += piece.text.count("{") - piece.text.count("}")

@@ -13,12 +13,11 @@ from pathlib import Path
 from sitegen.evaluation.isolation import clean_environment
 from sitegen.model import Language
 
-_TORCH_NVCC_FLAGS = (
+TORCH_CUDA_DEFINES = (
     "-D__CUDA_NO_HALF_OPERATORS__",
     "-D__CUDA_NO_HALF_CONVERSIONS__",
     "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
     "-D__CUDA_NO_HALF2_OPERATORS__",
-    "--expt-relaxed-constexpr",
 )
 _TORCH_LIBRARIES = ("c10", "torch_cpu", "torch", "torch_python", "c10_cuda", "torch_cuda")
 _CUDA_LIBRARIES = (
@@ -65,7 +64,7 @@ class Toolchain:
         cxx = shutil.which(os.environ.get("CXX", "g++")) or shutil.which("c++") or ""
         nvcc = _find_nvcc() if device_kind == "cuda" else ""
         # nvcc on the PATH may be a link or a script, so ask it where its toolkit is.
-        top = _search(r"^#\$ TOP=(.*)", _ask(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull))
+        top = _search(r"^#\$ TOP=(.*)", ask(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull))
         cuda_home = str(Path(top).resolve()) if top else ""
         packages = sorted((torch.parent / "nvidia").glob("*")) if device_kind == "cuda" else []
         folders = [package / "lib" for package in packages] + ([Path(cuda_home, "lib64")] if top else [])
@@ -85,9 +84,9 @@ class Toolchain:
                 *([] if has_cuda else ["-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]),
             ),
             cxx=cxx,
-            cxx_version=f"{Path(cxx).name} {_ask(cxx, '-dumpfullversion', '-dumpversion').strip()}",
+            cxx_version=f"{Path(cxx).name} {ask(cxx, '-dumpfullversion', '-dumpversion').strip()}",
             nvcc=nvcc if top else "",
-            nvcc_version="nvcc " + _search(r", V([\d.]+)", _ask(nvcc, "--version")),
+            nvcc_version="nvcc " + _search(r", V([\d.]+)", ask(nvcc, "--version")),
             cuda_home=cuda_home,
             python_include=_python_include(),
             torch_includes=(str(torch / "include"), str(torch / "include/torch/csrc/api/include")),
@@ -140,7 +139,7 @@ class Toolchain:
             return [self.cxx, *common, "-fPIC", "-fvisibility=hidden"]
         host = ["-ccbin", self.cxx, "-Xcompiler", "-fPIC,-fvisibility=hidden"]
         reports = ["-lineinfo", "-Xptxas", "-v", "-Xcudafe", "--error_limit=100000"]
-        return [self.nvcc, *common, *_TORCH_NVCC_FLAGS, *host, *reports]
+        return [self.nvcc, *common, *TORCH_CUDA_DEFINES, "--expt-relaxed-constexpr", *host, *reports]
 
     def link_command(self, language: Language, objects: str, library: str) -> list[str]:
         """Lists undefined symbols without failing: Python's own are always among them."""
@@ -177,7 +176,7 @@ def _python_include() -> str:
     return next((place for place in places if Path(place, "Python.h").exists()), "")
 
 
-def _ask(program: str, *arguments: str) -> str:
+def ask(program: str, *arguments: str) -> str:
     try:
         answer = subprocess.run(
             [program, *arguments], capture_output=True, text=True, timeout=60, env=clean_environment()

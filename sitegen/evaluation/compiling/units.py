@@ -83,8 +83,10 @@ def _examine(source: Source, order: int, surveyor: Surveyor) -> Member:
     slim = fits_slim_header(source.code)
     if has_large_globals(source):
         return Member(source, Screening(apart="has large __device__ variables"), slim, order)
+    if (constants := constant_bytes(source)) > CONSTANT_BUDGET:
+        return Member(source, Screening(apart="has more __constant__ data than a module holds"), slim, order)
     screening = screen(source, partial(surveyor.survey, source.kernel.language, slim=slim))
-    return Member(source, screening, slim, order, constant_bytes(source))
+    return Member(source, screening, slim, order, constants)
 
 
 def plan_units(members: Sequence[Member], jobs: int) -> list[Unit]:
@@ -132,21 +134,23 @@ def write_unit(unit: Unit, folder: Path) -> list[str]:
         return [*flags, f"-DTORCH_EXTENSION_NAME={first.source.module}", first.source.file]
     lines = [f"#include <{header}>" for header in first.screening.includes]
     for member in unit.members:
-        lines += _wrapped(member)
+        before, after = seams(member)
+        lines += [f'#line 1 "{seam_file(member)}"', *before, f'#include "{member.source.file}"', *after]
     main = "unit" + Path(first.source.file).suffix
     (folder / main).write_text("\n".join(lines) + "\n", encoding="utf-8")
     return [*flags, main]
 
 
-def _wrapped(member: Member) -> list[str]:
+def seams(member: Member) -> tuple[list[str], list[str]]:
+    """The lines before and after a kernel that keep its names and macros to itself."""
     module, macros = member.source.module, ("TORCH_EXTENSION_NAME", *member.screening.macros)
-    return [
-        f'#line 1 "{seam_file(member)}"',
+    before = [
         *(f'#pragma push_macro("{name}")' for name in macros),
         f"#define TORCH_EXTENSION_NAME {module}",
         f"namespace {module} {{",
         *(f"using ::{name};" for name in member.screening.overloads),
-        f'#include "{member.source.file}"',
+    ]
+    after = [
         *(f'#pragma pop_macro("{name}")' for name in macros),
         "struct sitegen_end;",
         "}",
@@ -154,3 +158,4 @@ def _wrapped(member: Member) -> list[str]:
         f"namespace {module}_end {{ using ::{module}::sitegen_end; }}",
         f"namespace {module}_checked = ::{module}_end;",
     ]
+    return before, after
