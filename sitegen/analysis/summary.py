@@ -84,7 +84,7 @@ class FailureGroup:
 
 
 _FIGURE = re.compile(r"(?<![A-Za-z_])[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?")
-_SENTENCE_END = re.compile(r"(?<=[a-z)\]'\"])\. (?=[A-Z])")
+_SENTENCE_END = re.compile(r"\. (?=[A-Z])")
 
 
 def group_failures(failures: Iterable[tuple[Entry, str, str]]) -> list[FailureGroup]:

@@ -57,7 +57,7 @@ def render_site(collection: Collection, store: Store, settings: Settings) -> Bui
         site = Site(settings.title, settings.base_url, _navigation(boards, content), tuple(devices))
         renderer = Renderer(settings.root, site)
 
-        tasks_option = publishable(settings.tasks or "", settings)
+        tasks_option = publishable(settings.tasks or "", settings.root)
         common = fingerprint(fingerprints.of_renderer(templates), site, settings.top, tasks_option)
         jobs, files = _plan_tasks(boards, common, gatherer, renderer)
         everything = fingerprint(common, *(file.fingerprint for file in files))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import altair as alt
@@ -13,10 +14,13 @@ from sitegen.analysis.ranking import Score
 from sitegen.analysis.summary import fast_p
 from sitegen.site.formatting import times
 
-_WIDTH, _HEIGHT = 400, 270  # text stays legible when this shrinks to a phone
+_WIDTH, _HEIGHT = 370, 260  # text stays legible when this shrinks to a phone
+_MARGINS = 46  # above the plot, and below it for the axis
+_TIMES = "format(datum.value, '~g') + '×'"
 _SERIES = 6  # colours in the style sheet
 _DASHES = ([1, 0], [6, 3], [2, 2])
-_MOST_BARS = 10
+_MOST_BARS = 8
+_FIGURE_WIDTH = 52  # the gutter beside the bars
 _ACCENT, _FAILED, _TEXT, _MUTED, _GRID = (
     f"var(--{name})" for name in ("accent", "bad", "text", "muted", "line")
 )
@@ -24,41 +28,35 @@ _ACCENT, _FAILED, _TEXT, _MUTED, _GRID = (
 
 def speedup_bars(scores: Sequence[tuple[str, Score]], label: str) -> Markup | None:
     """The first few named scores, each with its interval, against PyTorch's 1×."""
+    drawn = [(name, score, score.speedup) for name, score in scores if 0 < (score.speedup or 0) < math.inf]
     rows = [
-        {
-            "row": row,
-            "name": _shorten(name),
-            "figure": times(score.speedup),
-            "speedup": score.speedup,
-            "low": score.low,
-            "high": score.high if score.high and math.isfinite(score.high) else None,
-        }
-        for row, (name, score) in enumerate(scores[:_MOST_BARS])
-        if score.speedup and math.isfinite(score.speedup)
+        {"row": row, "name": _shorten(name), "figure": times(speedup), "speedup": speedup}
+        | ({"low": score.low, "high": min(score.high, 2 * speedup)} if speedup and score.high else {})
+        for row, (name, score, speedup) in enumerate(drawn[:_MOST_BARS])
     ]
     if not rows:
         return None
-    end = (
-        max(1.0, *(min(s.high or s.speedup, 2 * s.speedup) for _, s in scores[:_MOST_BARS] if s.speedup))
-        * 1.03
-    )
-    scale = alt.Scale(domain=[0, end], nice=False, clamp=True)
-    axis = alt.Axis(title=label, tickCount=5, labelExpr="format(datum.value, '~g') + '×'", grid=False)
-    base = _chart(rows).encode(y=alt.Y("row:O", axis=None))
+    drawing = _bars_drawing(len(rows), label)
+    data = [table | {"values": rows} if table["name"] == "rows" else table for table in drawing["data"]]
+    return _svg(drawing | {"data": data}, f"Bar chart. {label}.")
+
+
+@cache
+def _bars_drawing(count: int, label: str) -> dict[str, Any]:
+    """Every task has this chart, and compiling it costs more than drawing it, so the data goes in last."""
+    axis = alt.Axis(title=label, tickCount=5, labelExpr=_TIMES, grid=False)
+    base = alt.Chart({"name": "rows"}).encode(y=alt.Y("row:O", axis=None))
+    bars = base.mark_bar(color=_ACCENT, opacity=0.6, size=9, yOffset=7)
+    eager = _chart([{"speedup": 1}]).mark_rule(color=_MUTED, strokeDash=[3, 3], opacity=0.7)
+    figures = base.mark_text(align="right", dy=7, color=_TEXT, fontWeight=600)
     layers = [
-        base.mark_bar(color=_ACCENT, size=9, yOffset=7, cornerRadiusEnd=2).encode(
-            x=alt.X("speedup:Q", scale=scale, axis=axis)
-        ),
-        _chart([{"speedup": 1}])
-        .mark_rule(color=_MUTED, strokeDash=[3, 3], opacity=0.7)
-        .encode(x="speedup:Q"),
-        base.mark_rule(color=_TEXT, strokeWidth=1.5, yOffset=7).encode(x="low:Q", x2="high:Q"),
-        base.mark_text(align="left", dy=-6, color=_TEXT).encode(x=alt.value(0), text="name:N"),
-        base.mark_text(align="right", dy=-6, color=_TEXT, fontWeight=600).encode(
-            x=alt.value(_WIDTH - 20), text="figure:N"
-        ),
+        bars.encode(x=alt.X("speedup:Q", scale=alt.Scale(nice=False), axis=axis, stack=None)),
+        eager.encode(x=alt.X("speedup:Q")),
+        base.mark_rule(color=_TEXT, strokeWidth=1.5, yOffset=7).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
+        base.mark_text(align="left", dy=-6, color=_TEXT).encode(x=alt.XValue(0), text=alt.Text("name:N")),
+        figures.encode(x=alt.XValue(_WIDTH - 2), text=alt.Text("figure:N")),
     ]
-    return _draw(layers, f"Bar chart. {label}.", height=32 * len(rows) + 46, left=8)
+    return _compile(layers, 32 * count + _MARGINS, left=2, right=_FIGURE_WIDTH)
 
 
 def fast_p_curves(speedups: Sequence[Sequence[float]], tasks: int, label: str) -> Markup | None:
@@ -82,7 +80,7 @@ def fast_p_curves(speedups: Sequence[Sequence[float]], tasks: int, label: str) -
         layers.append(
             curve.mark_line(interpolate="step-after", color=colour, strokeDash=dash).encode(x=x, y=y)
         )
-    return _draw(layers, "Line chart of the share of tasks whose best kernel has a speedup above p.")
+    return _svg(_compile(layers), "Line chart of the share of tasks whose best kernel has a speedup above p.")
 
 
 def claims_against_measurements(
@@ -120,8 +118,9 @@ def claims_against_measurements(
         _chart(crosses).mark_point(shape="cross", angle=45, filled=True, color=_FAILED, size=40, opacity=0.8),
         _chart(caption).mark_text(text="failed", align="right", dx=-7, color=_FAILED),
     ]
-    return _draw(
-        [layer.encode(x=x, y=y) for layer in layers], "Scatter plot of reported against measured speedup."
+    return _svg(
+        _compile([layer.encode(x=x, y=y) for layer in layers]),
+        "Scatter plot of reported against measured speedup.",
     )
 
 
@@ -131,7 +130,7 @@ def _chart(rows: Sequence[Mapping[str, Any]]) -> alt.Chart:
 
 def _shorten(name: str) -> str:
     name = " ".join(name.encode("utf-8", "replace").decode().split())
-    return name if len(name) <= 46 else f"{name[:45]}…"
+    return name if len(name) <= 50 else f"{name[:49]}…"
 
 
 def _log_range(values: Sequence[float]) -> tuple[float, float]:
@@ -145,10 +144,12 @@ def _log_scale(low: float, high: float) -> alt.Scale:
 def _log_axis(low: float, high: float, title: str) -> alt.Axis:
     steps = (1, 2, 5) if high / low < 400 else (1,)
     ticks = [tick for power in range(-4, 7) for step in steps if low <= (tick := step * 10.0**power) <= high]
-    return alt.Axis(title=title, values=ticks, labelExpr="format(datum.value, '~g') + '×'")
+    return alt.Axis(title=title, values=ticks, labelExpr=_TIMES)
 
 
-def _draw(layers: Sequence[alt.Chart], description: str, height: int = _HEIGHT, left: int = 54) -> Markup:
+def _compile(
+    layers: Sequence[alt.Chart], height: int = _HEIGHT, left: int = 54, right: int = 12
+) -> dict[str, Any]:
     # With fixed padding and no overlap test, the bytes don't depend on the fonts of the machine.
     axis = {
         **{"domainColor": _GRID, "gridColor": _GRID, "tickColor": _GRID, "labelColor": _MUTED},
@@ -156,10 +157,10 @@ def _draw(layers: Sequence[alt.Chart], description: str, height: int = _HEIGHT, 
         **{"labelOverlap": False, "labelFlush": False, "labelLimit": 0},
     }
     spec = alt.layer(*layers).to_dict(validate=False) | {
-        "width": _WIDTH - left - 12,
-        "height": height - 46,
+        "width": _WIDTH - left - right,
+        "height": height - _MARGINS,
         "autosize": "none",
-        "padding": {"left": left, "right": 12, "top": 8, "bottom": 38},
+        "padding": {"left": left, "right": right, "top": 8, "bottom": 38},
         "background": None,
         "config": {
             "aria": False,
@@ -170,10 +171,14 @@ def _draw(layers: Sequence[alt.Chart], description: str, height: int = _HEIGHT, 
             "axisY": {"titleX": -42},
         },
     }
-    body = vl_convert.vegalite_to_svg(spec).partition(">")[2]
+    return vl_convert.vegalite_to_vega(spec)
+
+
+def _svg(drawing: dict[str, Any], description: str) -> Markup:
+    body = vl_convert.vega_to_svg(drawing).partition(">")[2]
     body = re.sub(r"<[^>]*>", lambda tag: _slim(tag[0]), body)
     opening = Markup('<svg class="chart" viewBox="0 0 {} {}" role="img" aria-label="{}">')
-    return opening.format(_WIDTH, height, description) + Markup(body)
+    return opening.format(_WIDTH, drawing["height"] + _MARGINS, description) + Markup(body)
 
 
 def _slim(tag: str) -> str:

@@ -12,7 +12,7 @@ from sitegen.site.templating import read_bytes
 from sitegen.store import Store
 
 _PACKAGES_THAT_SHAPE_PAGES = ("analysis", "model", "parsers", "site", "store")
-_LIBRARIES = ("altair", "jinja2", "markdown", "tree-sitter-cuda", "tree-sitter-python", "vl-convert-python")
+_LIBRARIES = ("altair", "jinja2", "markdown", "vl-convert-python")
 
 
 def fingerprint(*parts: object) -> str:
@@ -37,7 +37,8 @@ def of_renderer(templates: dict[str, Path]) -> str:
 
 def of_task(task: Task, store: Store) -> str:
     fields = task.name, task.slug, task.title, task.level, task.number, task.digest
-    return fingerprint(fields, task.display_source, *_names(store.files(task)))
+    readable = [path for path in store.files(task) if path not in store.problems]
+    return fingerprint(fields, task.display_source, *_names(readable))
 
 
 def of_kernel(kernel: Kernel, store: Store) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sitegen.analysis import rules
-from sitegen.analysis.evidence import Basis, Evidence, Finding
+from sitegen.analysis.evidence import Basis, Evidence, Finding, Severity
 from sitegen.analysis.results import Entry, result_of
 from sitegen.model import (
     Audit,
@@ -19,6 +19,8 @@ from sitegen.model import (
 )
 from sitegen.parsers.reported import read_details
 from sitegen.store import Store
+
+_SEVERITIES = list(Severity)
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def findings_by_device(
     for known in evidence or [Evidence(kernel)]:
         for finding in rules.findings(replace(known, reported_nsight=reported_nsight)):
             found[known.run.device if known.run and finding.basis is Basis.MEASURED else "", finding] = None
-    return list(found)
+    return sorted(found, key=lambda pair: _SEVERITIES.index(pair[1].severity))
 
 
 def findings_for(kernel: Kernel, store: Store) -> list[Finding]:

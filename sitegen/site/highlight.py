@@ -1,93 +1,92 @@
-"""Source code as HTML. Each token class is one short tag, since tags are a third of a page's size."""
+"""Source code as HTML. Each token class is one short tag, since tags are a third of a page's size.
 
+Six classes need no parser. A parser (tree-sitter) or Pygments would take longer than all the rest of a page.
+"""
+
+import keyword
+import re
 from collections.abc import Collection
-from functools import cache
+from dataclasses import dataclass
 
-import tree_sitter_cuda
-import tree_sitter_python
 from markupsafe import Markup
-from tree_sitter import Language as Grammar
-from tree_sitter import Parser, Query, QueryCursor
 
 from sitegen.model import Language
 
-# Longer text is generated rather than written, and the parser's error recovery can take minutes on it.
-_LONGEST = 200_000
+_KEYWORD, _COMMENT, _TYPE, _STRING, _NUMBER, _SPECIAL = "b", "i", "u", "q", "em", "var"
 
-# Captures are named after their tags: keyword, comment, type, string, number, CUDA's own word.
-_CUDA_KEYWORDS = """break case catch class const constexpr continue default delete do else enum extern for
-    goto if inline namespace new private public return sizeof static struct switch template throw try typedef
-    typename union using volatile while #include #define #if #ifdef #ifndef #else #elif #endif"""
-_CUDA_WORDS = (
-    "__global__ __device__ __host__ __shared__ __constant__ __forceinline__ __launch_bounds__ <<< >>>"
+
+class _Tagged(dict[str, str]):
+    """Token to HTML. Words are listed; any other token is told by how it starts."""
+
+    def __init__(self, words: dict[str, str], starts: dict[str, str]) -> None:
+        super().__init__(
+            (word, f"<{tag}>{word}</{tag}>") for tag, listed in words.items() for word in listed.split()
+        )
+        self._starts = dict.fromkeys("0123456789.", _NUMBER) | dict.fromkeys("\"'", _STRING) | starts
+
+    def __missing__(self, token: str) -> str:
+        tag = self._starts.get(token[0]) or (_STRING if token[-1] in "\"'" else "")
+        return f"<{tag}>{token}</{tag}>".replace("\n", f"</{tag}>\n<{tag}>") if tag else token
+
+
+@dataclass(frozen=True)
+class _Lexer:
+    """Works on text that is already escaped. An unclosed token runs to the end, so the time stays linear."""
+
+    tokens: re.Pattern[str]
+    tagged: _Tagged
+
+
+_NUMERAL = r"\.?[0-9](?:[eEpP][-+]|'(?=\w)|[\w.])*+"
+_QUOTED = r'"(?:[^"\\\n]++|\\.)*+"?'
+_TRIPLE_QUOTED = r'"""(?:[^"\\]++|\\.?|"(?!""))*+(?:""")?'
+_EITHER_QUOTE = "|".join(form.replace('"', quote) for form in (_TRIPLE_QUOTED, _QUOTED) for quote in "\"'")
+_CUDA = _Lexer(
+    re.compile(
+        rf"""(R"\(.*?(?:\)"|\Z) | [A-Za-z_]\w*+ | {_NUMERAL} | //(?:[^\\\n]++|\\.?)*+
+        | /\*.*?(?:\*/|\Z) | {_QUOTED}
+        | '(?:[^'\\\n&]|&\w+;|\\.\w{{0,8}})' | \#[ ]?[a-z]+ | &lt;&lt;&lt; | >>>(?=\())""",
+        re.VERBOSE | re.DOTALL,
+    ),
+    _Tagged(
+        {
+            _KEYWORD: """alignas asm break case catch class const const_cast constexpr continue decltype
+                default delete do else enum extern false for goto if inline namespace new noexcept nullptr
+                operator private protected public reinterpret_cast return sizeof static static_assert
+                static_cast struct switch template this throw true try typedef typename union using volatile
+                while #include #define #undef #if #ifdef #ifndef #else #elif #endif #pragma #error""",
+            _TYPE: """auto bool char double float int long short signed unsigned void size_t int8_t int16_t
+                int32_t int64_t uint8_t uint16_t uint32_t uint64_t half half2 __half __half2 __nv_bfloat16
+                dim3 float2 float4 double2 int2 int4 uint4""",
+            _SPECIAL: """__global__ __device__ __host__ __shared__ __constant__ __forceinline__ __restrict__
+                __launch_bounds__ __syncthreads __syncwarp threadIdx blockIdx blockDim gridDim warpSize
+                &lt;&lt;&lt; >>>""",
+        },
+        {"/": _COMMENT},
+    ),
 )
-_CUDA_PATTERNS = """
-    [(preproc_directive) (true) (false)] @b
-    (comment) @i
-    [(primitive_type) (sized_type_specifier) (auto)] @u
-    [(string_literal) (raw_string_literal) (char_literal) (system_lib_string)] @q
-    (number_literal) @em"""
-_PYTHON_KEYWORDS = """and as assert async await break class continue def del elif else except finally for from
-    global if import in is lambda nonlocal not or pass raise return try while with yield"""
-_PYTHON_PATTERNS = """
-    [(true) (false) (none)] @b
-    (comment) @i
-    (function_definition name: (identifier) @u)
-    (class_definition name: (identifier) @u)
-    (string) @q
-    [(integer) (float)] @em
-    (decorator) @var"""
-
-# Tags are first marked with bytes that UTF-8 never uses, so that the text can be escaped in one pass.
-_TAGS = ("b", "i", "u", "q", "em", "var")
-_MARKS = {tag: (bytes([0xF8, 0x30 + index]), bytes([0xF9, 0x30 + index])) for index, tag in enumerate(_TAGS)}
-_REPLACEMENTS = [(b"&", b"&amp;"), (b"<", b"&lt;")] + [
-    (mark, html.encode())
-    for tag in _TAGS
-    for mark, html in zip(_MARKS[tag], (f"<{tag}>", f"</{tag}>"), strict=True)
-]
+_PYTHON = _Lexer(
+    re.compile(
+        rf"([A-Za-z_]\w*+ | {_NUMERAL} | \#[^\n]* | ^@[\w.]+ | {_EITHER_QUOTE})",
+        re.VERBOSE | re.DOTALL | re.MULTILINE,
+    ),
+    _Tagged(
+        {_KEYWORD: " ".join(keyword.kwlist), _TYPE: "bool float int str"}, {"#": _COMMENT, "@": _SPECIAL}
+    ),
+)
 
 
 def highlight(source: str, language: Language, marked: Collection[int] = ()) -> Markup:
     """No tag spans two lines, so a script can split the result. `marked` lines become link targets."""
-    data = source.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd").encode("utf-8", "replace")
-    pieces, position = [], 0
-    for start, negative_end, tag in _tokens(data, language):
-        if start >= position:  # of nested tokens, the outermost wins
-            opening, closing = _MARKS[tag]
-            token = data[start:-negative_end].replace(b"\n", closing + b"\n" + opening)
-            pieces += (data[position:start], opening, token, closing)
-            position = -negative_end
-    html = b"".join(pieces) + data[position:]
-    for old, new in _REPLACEMENTS:
-        html = html.replace(old, new)
-    text = html.decode("utf-8", "replace")
+    lexer = _PYTHON if language is Language.PYTHON else _CUDA
+    text = source.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    parts = lexer.tokens.split(text.replace("&", "&amp;").replace("<", "&lt;"))
+    parts[1::2] = map(lexer.tagged.__getitem__, parts[1::2])
+    html = "".join(parts)
     if marked:
-        lines = text.split("\n")
+        lines = html.split("\n")
         for number in marked:
             if 0 < number <= len(lines):
                 lines[number - 1] = f'<mark id="L{number}">{lines[number - 1]}</mark>'
-        text = "\n".join(lines)
-    return Markup(text)
-
-
-def _tokens(data: bytes, language: Language) -> list[tuple[int, int, str]]:
-    if len(data) > _LONGEST:
-        return []
-    parser, query = _grammar(language is Language.PYTHON)
-    captures = QueryCursor(query).captures(parser.parse(data).root_node)
-    return sorted((node.start_byte, -node.end_byte, tag) for tag, nodes in captures.items() for node in nodes)
-
-
-@cache
-def _grammar(python: bool) -> tuple[Parser, Query]:
-    grammar = Grammar((tree_sitter_python if python else tree_sitter_cuda).language())
-    if python:
-        patterns = _PYTHON_PATTERNS + _any_of(_PYTHON_KEYWORDS, "b")
-    else:
-        patterns = _CUDA_PATTERNS + _any_of(_CUDA_KEYWORDS, "b") + _any_of(_CUDA_WORDS, "var")
-    return Parser(grammar), Query(grammar, patterns)
-
-
-def _any_of(words: str, tag: str) -> str:
-    return " [" + " ".join(f'"{word}"' for word in words.split()) + f"] @{tag}"
+        html = "\n".join(lines)
+    return Markup(html)

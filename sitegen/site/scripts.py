@@ -9,7 +9,7 @@ from sitegen.analysis.ranking import Board
 from sitegen.analysis.results import Entry, Result
 from sitegen.model import Flag, Verdict
 
-_VERDICTS, _FLAGS = list(Verdict), list(Flag)
+_VERDICTS, _FLAGS = list(Verdict), [*Flag, "older protocol"]
 
 
 def data_script(name: str, value: Any) -> str:
@@ -19,7 +19,7 @@ def data_script(name: str, value: Any) -> str:
 
 
 def explorer_script(boards: Sequence[Board], devices: Sequence[str]) -> str:
-    """The layout of a row is spelt out in static/explorer.js."""
+    """Rows are arrays, and flags are bits, to keep it small; static/explorer.js unpacks them."""
     rows = []
     for index, board in enumerate(boards):
         shown = set(board.shown)
@@ -41,7 +41,7 @@ def _explorer_row(task: int, entry: Entry, has_page: bool, devices: Sequence[str
 def _explorer_result(result: Result | None) -> list[Any] | int:
     if result is None:
         return 0
-    flags = sum(1 << _FLAGS.index(flag) for flag in result.flags)
+    flags = sum(1 << _FLAGS.index(flag) for flag in result.flags) + (result.outdated << len(Flag))
     return [_VERDICTS.index(result.verdict), flags, _short(result.speedup), _short(result.runtime_ms)]
 
 

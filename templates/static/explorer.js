@@ -95,7 +95,8 @@
 
   function nameCell({ task, entrant, label, slug }) {
     const path = ["kernels", task.slug, entrant, `${slug}.html`].filter(Boolean).join("/");
-    const name = slug ? `<a href="${escaped(path)}">${escaped(label)}</a>` : escaped(label);
+    const text = escaped(label).replaceAll("_", "_<wbr>");
+    const name = slug ? `<a href="${escaped(path)}">${text}</a>` : text;
     const level = task.level && `Level ${task.level} · `;
     return `${name}<small>${level}<a href="tasks/${escaped(task.slug)}/index.html">${escaped(task.title)}</a></small>`;
   }

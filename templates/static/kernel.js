@@ -56,7 +56,8 @@
   }
 
   function markdown() {
-    const plain = (node) => [...node.childNodes].map((child) => child.textContent).join(" ");
+    const plain = (node) =>
+      [...node.childNodes].map((child) => (child.tagName === "SMALL" ? ` (${child.textContent})` : child.textContent)).join("");
     const text = (node) => plain(node).replace(/\s+/g, " ").trim().replace(/[\\`*_[\]<>|&~$#@]/g, "\\$&");
     const address = $("link[rel=canonical]")?.href ?? location.href.split("#")[0];
     const lines = [`**[${text($("h1"))}](<${address}>)** for ${text($(".eyebrow a"))}`, ""];
