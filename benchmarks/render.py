@@ -1,4 +1,4 @@
-"""Time `sitegen build` against Hugo on made-up rows of the archive's size: python -m benchmarks.render"""
+"""Time `sitegen build` against Hugo on made-up rows of the archive's size: python benchmarks/render.py"""
 
 import os
 import shutil
@@ -13,10 +13,10 @@ from pathlib import Path
 import click
 import psutil
 from playwright.sync_api import sync_playwright
+from render_hugo import write_hugo_site
+from render_rows import ARCHIVE_ROWS, write_rows
+from render_store import fill_store
 
-from benchmarks.render_hugo import write_hugo_site
-from benchmarks.render_rows import ARCHIVE_ROWS, write_rows
-from benchmarks.render_store import fill_store
 from sitegen.model import Collection, Settings
 from sitegen.sources import load_collection
 

@@ -111,10 +111,8 @@ def claims_against_measurements(
     diagonal = [{"claimed": value, "measured": value} for value in (low, high)]
     caption = [{"claimed": low, "measured": floor}] if failed else []
     layers = [
-        _chart(diagonal).mark_line(color=_MUTED, strokeDash=[3, 3], strokeWidth=1),
-        _chart(points).mark_square(color=_ACCENT, size=22, opacity=0.6)
-        if len(points) > 400
-        else _chart(points).mark_circle(color=_ACCENT, size=34, opacity=0.7),
+        _chart(points).mark_circle(color=_ACCENT, size=34 if len(points) < 300 else 16, opacity=0.65),
+        _chart(diagonal).mark_line(color=_TEXT, strokeDash=[3, 3], strokeWidth=1),
         _chart(crosses).mark_point(shape="cross", angle=45, filled=True, color=_FAILED, size=40, opacity=0.8),
         _chart(caption).mark_text(text="failed", align="right", dx=-7, color=_FAILED),
     ]
@@ -142,7 +140,7 @@ def _log_scale(low: float, high: float) -> alt.Scale:
 
 
 def _log_axis(low: float, high: float, title: str) -> alt.Axis:
-    steps = (1, 2, 5) if high / low < 400 else (1,)
+    steps = (1, 2, 5) if high / low < 150 else (1,)
     ticks = [tick for power in range(-4, 7) for step in steps if low <= (tick := step * 10.0**power) <= high]
     return alt.Axis(title=title, values=ticks, labelExpr=_TIMES)
 

@@ -127,7 +127,7 @@
         }
         if (best) table.createTHead().insertRow().append(...["Metric", "This", "Best"].map((text) => element("th", {}, text)));
       }
-      const caption = best ? `Best: the longest launch of ${best.name}.` : "";
+      const caption = best ? `Best: ${block.dataset.device ? "the longest launch of" : "the best claim,"} ${best.name}.` : "";
       const explain = toggle("Explain metrics", (pressed) => block.classList.toggle("explained", pressed));
       block.before(element("div", { className: "toolbar" }, element("span", {}, caption), explain));
     }

@@ -121,6 +121,7 @@ def launch(occupancy, function="void scale<float>(const T1 *, T1 *, int)", micro
         Metric("GPU Speed Of Light Throughput", "Duration", "us", microseconds),
         Metric("Occupancy", "Achieved Occupancy", "%", occupancy),
         Metric("Tomorrow's Section", "Flux Level", "zap", 3.0),
+        Metric("Launch Statistics", "Function Cache Configuration", "", "CachePreferNoneWhatsoever"),
     )
     rule = NsightRule("TomorrowsRule", "OPT", "Try fewer of everything.", 12.0, "global")
     return Launch(function, 2, "(64, 1, 1)", "(256, 1, 1)", metrics, (rule,))
