@@ -143,14 +143,24 @@ def machine_fault(error: Message) -> str | None:
     return None
 
 
+def as_clause(message: str) -> str:
+    """A compiler's message, fit for a sentence on a public page."""
+    return scrub_log(re.sub(r"(?<![\w.])/(?:[\w.+-]+/)+", "", message), 400).rstrip(".:")
+
+
+def _without_neighbours(text: str) -> str:
+    """What still names a module is about our seams, or is a suggestion drawn from another kernel."""
+    text = re.sub(rf"; did you mean '{MODULE_NAME.pattern}.*", "", text)
+    return re.sub(rf"^.*{MODULE_NAME.pattern}.*(?:\n +\d* \|.*)*\n?", "", text, flags=re.MULTILINE).rstrip()
+
+
 def _failure(member: Member, errors: list[Message]) -> Build:
     source, first = member.source, errors[0]
-    printed = source.as_written("\n\n".join(dict.fromkeys(error.block for error in errors)))
-    # What still names a module is about our seams, or is a suggestion drawn from a neighbour.
-    log = scrub_log("\n".join(line for line in printed.split("\n") if not MODULE_NAME.search(line)))
+    blocks = dict.fromkeys(_without_neighbours(source.as_written(error.block)) for error in errors)
+    log = scrub_log("\n\n".join(blocks))
     if machine := machine_fault(first):
         return not_run(member.kernel, machine, log)
-    text = scrub_log(source.as_written(first.text), 400).rstrip(".")
+    text = as_clause(_without_neighbours(source.as_written(first.text)))
     in_header = MODULE_NAME.search(first.file) and first.file.endswith(".h")
     if in_header:
         place = f" at line {first.line} of {source.as_written(first.file)}"

@@ -22,9 +22,9 @@ _WATCHED = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec nice -n
 
 # Compilers quote source with an indent, so a kernel's own text can't pass for one of these.
 _KILLED = re.compile(
-    r"^(?:Killed|Terminated)$|^\S+ ?(?:error|fatal) *: .*(?:died due to signal (?:9|15|2)\b|"
+    r"^(?:Killed|Terminated)$|^\S+ (?:fatal )?(?:error|fatal) *: .*(?:died due to signal (?:9|15|2)\b|"
     r"(?:Killed|Terminated|Interrupt) signal terminated|terminated with signal (?:9|15|2)\b|"
-    r"Memory allocation failure|memory exhausted)|^(?:\S+: |Catastrophic error: |LLVM ERROR: )?"
+    r"Memory allocation failure|memory exhausted)|^(?:\S+: )?(?:[Cc]atastrophic error: |LLVM ERROR: )?"
     r"(?:out of memory|virtual memory exhausted)|^\S+: .*Cannot allocate memory$",
     re.MULTILINE,
 )

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from sitegen.evaluation.compiling.blame import machine_fault
+from sitegen.evaluation.compiling.blame import as_clause, machine_fault
 from sitegen.evaluation.compiling.cache import BuildCache, write_atomically
 from sitegen.evaluation.compiling.extensions import demangled
 from sitegen.evaluation.compiling.headers import older_torch_evidence
@@ -117,10 +117,10 @@ def _prebuild(
 def _failure(kernel: Kernel, output: str) -> Build:
     errors = [message for message in parse_messages(output) if message.severity == "error"]
     if not errors:
-        last = scrub_log(output.strip().splitlines()[-1], 400).rstrip(".")
+        last = as_clause(output.strip().splitlines()[-1])
         return build_failed(kernel, f"Its extension doesn't build: {last}.", scrub_log(output))
     first, log = errors[0], scrub_log("\n\n".join(error.block for error in errors))
     if machine := machine_fault(first):
         return not_run(kernel, machine, log)
     place = f" at line {first.line} of {Path(first.file).name}" if first.line else ""
-    return build_failed(kernel, f"Compile error{place}: {scrub_log(first.text, 400).rstrip('.')}.", log)
+    return build_failed(kernel, f"Compile error{place}: {as_clause(first.text)}.", log)

@@ -67,10 +67,18 @@ def screen(source: Source, survey: Callable[[str], Survey | None]) -> Screening:
         foreign_namespaces = {name for found in surveys.values() for name in own & found.namespaces}
         if foreign_namespaces - ({"py"} if re.search(r"namespace\s+py\s*=\s*pybind11\s*;", code) else set()):
             raise _Apart("reopens a namespace of the headers")
+        overloads = {name for found in surveys.values() for name in own & found.names} - set(macros)
+        if overloads and not overloads <= set(_function_names(code)):
+            raise _Apart("gives a variable or a type a name that the headers use")
     except _Apart as apart:
         return Screening(apart=str(apart))
-    overloads = {name for found in surveys.values() for name in own & found.names}
-    return Screening(None, _essential(surveys), tuple(macros), tuple(sorted(overloads - set(macros))))
+    return Screening(None, _essential(surveys), tuple(macros), tuple(sorted(overloads)))
+
+
+def _function_names(code: str) -> Iterator[str]:
+    for statement in statements(code):
+        if _is_function(statement, outline(statement.head)):
+            yield from declared_names(statement.head)[1]
 
 
 def _read_directives(
