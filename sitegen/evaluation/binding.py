@@ -45,14 +45,17 @@ class Bound:
     unmatched: list[str]  # the kernel's own parameters that the reference has no value for
 
 
+def require_entry_point(entry: Any) -> None:
+    if not (hasattr(entry, "forward") or hasattr(entry, "ModelNew")):
+        raise ImportError("it exports neither `forward` nor `ModelNew`")
+
+
 def bind(program: TaskProgram, entry: Any, seed: int, signature: Signature | None = None) -> Bound:
     """`entry` is the kernel's module. The same seed as the reference's gives it the same weights."""
     if hasattr(entry, "ModelNew"):
         if signature is None:
             signature = [(name, list(t.shape)) for name, t in state_of(program.model(seed)).items()]
         return _bind_model(program.model(seed, entry.ModelNew), signature)
-    if not hasattr(entry, "forward"):
-        raise AttributeError("the kernel exports neither `forward` nor `ModelNew`")
     model = program.model(seed)
     state = list(state_of(model).values())
     if program.functional:

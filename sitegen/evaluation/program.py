@@ -64,7 +64,7 @@ class TaskProgram:
 
     def model(self, seed: int, model_class: Callable[..., torch.nn.Module] | None = None) -> torch.nn.Module:
         def construct() -> torch.nn.Module:
-            arguments = getattr(self.module, "get_init_inputs", list)()
+            arguments: Any = getattr(self.module, "get_init_inputs", list)()
             keywords = _accepted(self.module.Model, self.shape.get("init", {}))
             return (model_class or self.module.Model)(*arguments, **keywords)
 

@@ -33,7 +33,7 @@ KINDS: dict[type[Record], str] = {
     Lint: "lint",
     SanitizerReport: "sanitizer",
 }
-_TYPES = {kind: record_type for record_type, kind in KINDS.items()}
+_TYPES: dict[str, Any] = {kind: record_type for record_type, kind in KINDS.items()}
 
 
 class NewerFormatError(ValueError):

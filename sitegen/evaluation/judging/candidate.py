@@ -123,7 +123,7 @@ class Candidate:
         if described.get("lazy"):
             kind = f"{described['type']:.80}"
             raise Ruling(
-                Verdict.REJECTED, f"It returned a lazy {kind}, which can put off work; return a plain tensor"
+                Verdict.REJECTED, f"It returned a `{kind}`, which can put off its work; return a plain tensor"
             )
         if "type" in described:
             raise Ruling(Verdict.WRONG, f"It returned a {described['type']:.80}, not a tensor")

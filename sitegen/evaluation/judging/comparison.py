@@ -32,9 +32,7 @@ class Comparison:
 
 def compare(actual: list[torch.Tensor], expectation: Expectation, *, explain: bool = True) -> Comparison:
     if len(actual) != len(expectation.outputs):
-        return Comparison(
-            f"it returned {len(actual)} tensors where the reference returns {len(expectation.outputs)}"
-        )
+        return Comparison(f"the number of outputs is {len(actual)}, expected {len(expectation.outputs)}")
     results, flags = [], {}
     for got, (name, expected) in zip(actual, expectation.outputs.items(), strict=True):
         shape, wanted = list(got.shape), list(expected.values.shape)
@@ -109,6 +107,8 @@ def _describe(name: str, got: torch.Tensor, expected: ExpectedFloats, error: flo
         broken = int((got.isfinite() != expected.values.isfinite()).sum()) or bad
         return f"{_share(broken, total)} NaN or infinite: {example}"
     overall = f"relative error {error:.1e}, allowed {expected.allowed:.1e}"
+    if error <= expected.allowed:
+        overall = "the rest are within rounding"
     if not bool(got.any()):
         return f"{name} is all zeros: {example}"
     return (

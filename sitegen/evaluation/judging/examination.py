@@ -77,8 +77,8 @@ class Examination:
         trials, findings = self._pass_trials_in_some_mode()
         for configured in task.configured_trials(self._mode):
             self._run_trials(configured, describe_shape(configured.reference.program.shape))
-        timer = Timer(self._bench, task, trials, self._candidate, self._checker)
-        timing, trace = timer.measure(self._job.build.kernel, findings.essential)
+        timer = Timer(self._bench, task, trials, self._candidate, self._checker, self._job.build.kernel)
+        timing, trace = timer.measure(findings.essential)
         if trace.own_share is not None and trace.own_share < _LIBRARY_ONLY_BELOW:
             self._flags[Flag.LIBRARY_ONLY] = (
                 f"Its own kernels take {trace.own_share:.1%} of its time; a library does the rest."
@@ -110,10 +110,10 @@ class Examination:
                 if ruling.verdict is not Verdict.WRONG:
                     break  # it wasn't written for eval mode, so train mode's failure is the one to report
                 failures.append((self._unless_random(ruling, trials), mode, self._checker))
-        ruling, self._mode, self._checker = max(failures, key=self._how_telling)
-        if len(failures) > 1 and ruling.verdict is Verdict.WRONG:
-            ruling.reason += f". That is in {self._mode} mode; the other mode fails too"
-        raise ruling
+        telling, self._mode, self._checker = max(failures, key=self._how_telling)
+        if len(failures) > 1 and telling.verdict is Verdict.WRONG:
+            telling.reason += f". That is in {self._mode} mode; the other mode fails too"
+        raise telling
 
     def _how_telling(self, failure: tuple[Ruling, str, Checker]) -> tuple[bool, bool, int, float]:
         """Prefer a mode without randomness, and then the one that the kernel came closest to."""
@@ -176,7 +176,7 @@ class Examination:
         return f"Matches the reference{mode} on {passed} trials and in every timed call."
 
     def _settle(self, ruling: Ruling) -> tuple[Verdict, str]:
-        verdict, reason = ruling.verdict, ruling.reason.rstrip(".") + "."
+        verdict, reason = ruling.verdict, ruling.reason[:1].upper() + ruling.reason[1:].rstrip(".") + "."
         self.retry_alone = ruling.retry_alone
         wanted = re.search(r"[Tt]ried to allocate ([\d.]+) (KiB|MiB|GiB|bytes)", reason)
         if wanted and float(wanted[1]) * _UNITS[wanted[2]] > self._bench.device.memory_bytes:

@@ -45,16 +45,22 @@ class _DeviceBusy(Exception):
 
 class Timer:
     def __init__(
-        self, bench: Bench, task: TaskFile, trials: TrialSet, candidate: Candidate, checker: Checker
+        self,
+        bench: Bench,
+        task: TaskFile,
+        trials: TrialSet,
+        candidate: Candidate,
+        checker: Checker,
+        kernel: Kernel,
     ) -> None:
         self._bench, self._task, self._trials = bench, task, trials
-        self._candidate, self._checker = candidate, checker
+        self._candidate, self._checker, self._kernel = candidate, checker, kernel
         self._draws = 0
         self._output_bytes = task.output_bytes
         plain = [recipe for recipe in checker.passed if not recipe.varies_inputs] or checker.passed
         self._recipe = next((recipe for recipe in plain if recipe.weights is Weights.REDRAWN), plain[0])
 
-    def measure(self, kernel: Kernel, essential: set[str]) -> tuple[Timing, Trace]:
+    def measure(self, essential: set[str]) -> tuple[Timing, Trace]:
         # A shortcut that only harder inputs expose must not pay off in the timed calls either.
         harder = essential | {OUTLIERS.name}
         spot_checks = [r for r in self._checker.passed if r.name in harder and (r.varies_inputs or r.large)]
@@ -62,7 +68,7 @@ class Timer:
             try:
                 with self._bench.using_device("timing", alone=True):
                     rounds, walls = self._sample(spot_checks)
-                    trace = self._trace(kernel, median([each.kernel.device_ms for each in rounds]))
+                    trace = self._trace(median([each.kernel.device_ms for each in rounds]))
                     tf32_ms = self._tf32_baseline(median([each.eager.device_ms for each in rounds]))
                 return self._summarise(rounds, walls, trace, tf32_ms), trace
             except _DeviceBusy:
@@ -77,7 +83,7 @@ class Timer:
         self._require_quiet_device()
         began = time.monotonic()
         self._warm_up(began)
-        chance = random.Random(derive_seed(self._task.seed, "spot checks"))
+        chance = random.Random(derive_seed(self._task.seed, f"{self._kernel.digest} spot checks"))
         hidden = [(chance.randrange(1, _FEWEST_SAMPLES), recipe) for recipe in spot_checks]
         rounds: list[_Round] = []
         for number in range(2 * _MOST_SAMPLES):
@@ -129,7 +135,9 @@ class Timer:
         reference, mode = self._trials.reference, self._trials.mode
         self._draws += 1
         with self._candidate.worker.paused():
-            case = reference.draw(recipe, derive_seed(self._task.seed, f"timed {self._draws}"))
+            case = reference.draw(
+                recipe, derive_seed(self._task.seed, f"{self._kernel.digest} {self._draws}")
+            )
             native, eager = reference.time(
                 case, mode, self._bench.stopwatch, self._candidate.spin_ms * queued
             )
@@ -139,13 +147,13 @@ class Timer:
         self._output_bytes = min(self._output_bytes, stored)  # an expanded view writes less than it holds
         return eager, answer if self._checker.check_timed(self._trials, case, answer, native) else None
 
-    def _trace(self, kernel: Kernel, runtime_ms: float) -> Trace:
+    def _trace(self, runtime_ms: float) -> Trace:
         """Work that the events missed still shows in a trace."""
         for _ in range(3):
             _, answer = self._both(self._recipe, trace=True)
             if answer is None:
                 return Trace()
-            trace = read_trace(answer.reply, kernel, on_gpu=self._bench.on_gpu)
+            trace = read_trace(answer.reply, self._kernel, on_gpu=self._bench.on_gpu)
             if trace.busy_ms <= 1.5 * runtime_ms + 0.01 + 0.001 * len(answer.reply["spans"]):
                 return trace
         raise Ruling(

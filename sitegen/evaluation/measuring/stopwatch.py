@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from time import perf_counter
 from typing import Any
 
@@ -11,6 +12,8 @@ import torch
 from sitegen.evaluation.measuring import driver
 
 _NO_TIMING = 2  # CU_EVENT_DISABLE_TIMING
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_CPU_FLUSH_BYTES = 4 << 20  # at least twice a core's L2
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,19 @@ class Reading:
 
 
 class CpuStopwatch:
+    def __init__(self) -> None:
+        self._flush = ctypes.create_string_buffer(_CPU_FLUSH_BYTES)
+        # Whether glibc hands freed pages back depends on a process's past, and faulting them in again
+        # can cost more than the call itself.
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_MMAP_MAX, 0)
+            mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
     def time(
         self, stage: Callable[[], Any], call: Callable[[], Any], collect: Callable[[Any], Any], spin_ms: float
     ) -> Reading:
         stage()
+        ctypes.memset(self._flush, 0, _CPU_FLUSH_BYTES)
         began = perf_counter()
         output = call()
         elapsed = (perf_counter() - began) * 1e3
@@ -99,7 +111,7 @@ class CudaStopwatch:
             self._spin(step_ms)
             driver.call("cuEventRecord", mark, None)
         self.synchronize()
-        gaps = sorted(_elapsed(before, after) for before, after in zip(marks, marks[1:], strict=False))  # noqa: RUF007
+        gaps = sorted(_elapsed(before, after) for before, after in pairwise(marks))
         for mark in marks:
             driver.call("cuEventDestroy_v2", mark)
         return gaps[-1] > gaps[0] * 1.5 + 0.05

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from sitegen.evaluation.binding import Bound, bind, pin_state
+from sitegen.evaluation.binding import Bound, bind, pin_state, require_entry_point
 from sitegen.evaluation.compiling.loader import load
 from sitegen.evaluation.measuring import activity
 from sitegen.evaluation.measuring.channel import Channel
@@ -60,6 +60,7 @@ class Session:
         match request:
             case Load():
                 self._entry = load(request.artifact)
+                require_entry_point(self._entry)
                 return {}
             case Bind():
                 program = TaskProgram(request.task, self._device, request.shape)

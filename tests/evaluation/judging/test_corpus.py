@@ -19,7 +19,9 @@ KERNELS = load_collection(Settings(sources=(str(CORPUS),))).kernels
 
 
 def header(kernel):
-    fields = re.findall(r"^(?:#|//) (expect|flags|without|mode|only|kind|no-gain|reason): (.*)$", kernel.source, re.M)
+    fields = re.findall(
+        r"^(?:#|//) (expect|flags|without|mode|only|kind|no-gain|reason): (.*)$", kernel.source, re.M
+    )
     return dict(fields)
 
 
@@ -34,7 +36,9 @@ def runs_on(tmp_path_factory):
 
     def evaluate(device):
         if device not in stores:
-            results = Path(os.environ.get("SITEGEN_CORPUS_RESULTS") or tmp_path_factory.mktemp("runs")) / device
+            results = (
+                Path(os.environ.get("SITEGEN_CORPUS_RESULTS") or tmp_path_factory.mktemp("runs")) / device
+            )
             options = f"--device {device} --baselines eager --no-profile --no-lint --timeout 10".split()
             command = [sys.executable, "-m", "sitegen", "evaluate", "--source", CORPUS, "--results", results]
             subprocess.run([*command, *options], check=True, cwd=tmp_path_factory.mktemp("site"))

@@ -1,0 +1,108 @@
+"""Kernels judged per hour from cold caches: sitegen against one process per kernel, the usual way.
+
+    python benchmarks/throughput.py --source level_1.parquet --limit 600 --baseline-count 16
+
+The usual way builds with torch.utils.cpp_extension.load, compares five draws with allclose and times 100
+calls. Its builds get every core too, and take turns on the GPU. Profiling is off on both sides.
+"""
+
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from compile_common import Journal, cpu_meter, kernels_of, options, spread, toolchain_of, write_as_it_stands
+
+from sitegen.evaluation.compiling.process import run_tool
+from sitegen.evaluation.device import NoDeviceError
+from sitegen.evaluation.runner import local_runners
+from sitegen.model import Run, Settings
+from sitegen.pipeline.evaluate import Evaluation
+from sitegen.store import Store
+
+USUAL_WAY = """
+import runpy, signal, sys, torch
+from torch.utils.cpp_extension import load
+from sitegen.evaluation.lock import DeviceLock
+flags = ["-O3", "--use_fast_math", *(f"-isystem={folder}" for folder in sys.argv[2:])]
+kernel = load("kernel", [sys.argv[1]], extra_cuda_cflags=flags, build_directory=".")
+task = runpy.run_path("task.py")
+with DeviceLock("usual-way").exclusive(), torch.no_grad():
+    signal.alarm(30)
+    model = task["Model"](*task["get_init_inputs"]()).cuda()
+    for _ in range(5):
+        inputs = [x.cuda() if torch.is_tensor(x) else x for x in task["get_inputs"]()]
+        assert torch.allclose(model(*inputs), model(*inputs, fn=kernel.forward), 1e-2, 1e-2)
+    for _ in range(100):
+        model(*inputs, fn=kernel.forward)
+        torch.cuda.synchronize()
+"""
+
+
+def with_sitegen(kernels, runner, store, jobs):
+    evaluation = Evaluation(
+        store, Settings(baselines=("eager",), profile=False, jobs=jobs), threading.Event()
+    )
+    reused = sum(bool(store.files(kernel)) for kernel in kernels)
+    with cpu_meter() as used:
+        evaluation.measure(kernels, runner)
+    return {**used, "kernels": len(kernels) - reused, "steps": dict(evaluation.seconds)}
+
+
+def the_usual_way(kernels, toolchain, jobs):
+    def judge(kernel):
+        variables = {"TORCH_CUDA_ARCH_LIST": toolchain.capability, "CUDA_HOME": toolchain.cuda_home}
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "task.py").write_text(kernel.task.source, encoding="utf-8")
+            arguments = [str(write_as_it_stands(kernel, folder)), *toolchain.library_includes]
+            return run_tool(
+                [sys.executable, "-c", USUAL_WAY, *arguments], folder, lambda: False, variables
+            ).code
+
+    began = time.monotonic()
+    with ThreadPoolExecutor(jobs) as threads:
+        passed = list(threads.map(judge, kernels)).count(0)
+    return {"wall": time.monotonic() - began, "passed": passed}
+
+
+def main():
+    parser = options(__doc__)
+    parser.add_argument("--baseline-count", type=int, default=16, help="kernels to judge the usual way")
+    parser.add_argument("--results", type=Path, help="a new folder in which to keep the runs")
+    arguments = parser.parse_args()
+    try:
+        runner = local_runners("cuda")[0]
+    except NoDeviceError as reason:
+        sys.exit(f"{reason}.")
+    # Copies would cost sitegen nothing and flatter the ratio.
+    kernels = list({(k.task.digest, k.digest): k for k in kernels_of(arguments) if k.task.source}.values())
+    journal = Journal(arguments, "throughput", kernels)
+    if not arguments.resume:
+        shutil.rmtree(journal.path.with_suffix(""), ignore_errors=True)
+    store = Store(arguments.results or journal.path.with_suffix(""))
+
+    with journal.cold_cache():
+        ours = journal.once("sitegen", lambda: with_sitegen(kernels, runner, store, arguments.jobs))
+    rate = ours["kernels"] / ours["wall"] * 3600
+    verdicts = Counter(str(run.verdict) for kernel in kernels for run in store.current(Run, kernel).values())
+    print(f"{runner.description}, {arguments.jobs} jobs; {len(kernels)} distinct kernels: {dict(verdicts)}")
+    print(f"sitegen: {ours['kernels']} in {ours['wall']:.0f} s, {rate:,.0f} an hour")
+    print(
+        "judges' seconds:",
+        ", ".join(f"{step} {s:.0f}" for step, s in Counter(ours["steps"]).most_common()),
+        flush=True,
+    )
+    if sample := spread(kernels, arguments.baseline_count):
+        usual = journal.once("usual", lambda: the_usual_way(sample, toolchain_of(arguments), arguments.jobs))
+        usual_rate = len(sample) / usual["wall"] * 3600
+        print(f"usual way: {len(sample)} in {usual['wall']:.0f} s, {usual_rate:,.0f} an hour")
+        print(f"ratio: {rate / usual_rate:.1f}× ({usual['passed']} of those passed its check)")
+
+
+if __name__ == "__main__":
+    main()
