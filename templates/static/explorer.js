@@ -1,6 +1,6 @@
 // Search, filter and sort every kernel. The address holds the state, and only a screenful of rows is drawn.
 (() => {
-  const PAGE = 100;
+  const PAGE = 40; // laying rows out costs far more than finding them
   const FAILED = new Set(["wrong", "rejected", "build-failed", "crashed", "timeout"]);
   const NOT_RUN = { verdict: "not-run", flags: 0, speedup: null, time: null };
   const data = window.sitegenKernels;

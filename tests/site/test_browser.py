@@ -149,7 +149,7 @@ def test_explorer_draws_only_a_screenful_of_a_large_collection(tab, project):
     visit(tab, project, "explorer.html")
     expect(tab.get_by_role("status")).to_have_text("30,615 of 30,615 kernels. As reported, not measured.")
     tab.get_by_role("button", name="Show more").click()
-    assert (len(listed(tab)), listed(tab)[0]) == (200, "k30614")
+    assert (len(listed(tab)), listed(tab)[0]) == (80, "k30614")
 
 
 def test_scripts_keep_a_collections_text_as_text(tab, hostile_site):
