@@ -56,8 +56,10 @@ def _create(path: Path, content: bytes) -> bool:
     path.touch(exist_ok=False)
     try:
         path.write_bytes(content)
-    except BaseException:
+    except BaseException as error:
         path.unlink()  # or the next attempt would keep half a file
+        if isinstance(error, OSError):
+            error.filename = str(path)  # a failed write doesn't name its file
         raise
     return True
 
