@@ -32,7 +32,7 @@ class Store:
             self._folders[folder.name.rpartition("-")[2]].append(folder)
 
     def save(self, task: Task, record: Record) -> Path:
-        folders = self._folders[task.digest]
+        listing, folders = self._listing(task), self._folders[task.digest]
         if not folders:
             folders.append(self.root / f"{task.slug[:60]}-{task.digest}")
         subject = record.kernel or _ABOUT_TASK
@@ -41,7 +41,6 @@ class Store:
         if isinstance(record, _COMPRESSED):
             name, data = f"{name}.gz", gzip.compress(data, mtime=0)
         path = folders[0] / name
-        listing = self._listing(task)
         _write_atomically(path, data)
         listing.setdefault(subject, []).append(str(path))
         return path

@@ -12,6 +12,7 @@ class Change(Enum):
     NEGATE = auto()
     ALL_NEGATIVE = auto()
     OUTLIERS = auto()
+    ALL_POSITIVE = auto()
     SHIFT = auto()
 
 
@@ -19,6 +20,7 @@ class Weights(Enum):
     OWN = auto()
     REDRAWN = auto()
     SIGNED = auto()
+    POSITIVE = auto()
     STRONGER = auto()
 
 
@@ -54,6 +56,7 @@ STANDARD = (
     Recipe("inputs × 100", scale=100, large=True),
 )
 STRONGER = (
+    Recipe("positive inputs and weights", Change.ALL_POSITIVE, weights=Weights.POSITIVE),
     Recipe("shifted inputs", Change.SHIFT, weights=Weights.REDRAWN),
     Recipe("inputs × 1/1000", scale=1e-3, weights=Weights.SIGNED),
     Recipe("weights × 3", weights=Weights.STRONGER, large=True),
@@ -94,6 +97,8 @@ def vary_input(tensor: torch.Tensor, structure: Structure, recipe: Recipe) -> to
             varied = -tensor
         case Change.ALL_NEGATIVE:
             varied = -tensor.abs()
+        case Change.ALL_POSITIVE:
+            varied = tensor.abs()
         case Change.OUTLIERS:
             varied = _with_outliers(tensor)
         case Change.SHIFT:
@@ -130,6 +135,8 @@ def redraw_weight(name: str, tensor: torch.Tensor, weights: Weights) -> torch.Te
     if largest == 0 or (per_channel and tensor.numel() > 1 and largest < 0.25):
         fan_in = 1 if per_channel else tensor.numel() // tensor.shape[0]
         redrawn += torch.randn_like(tensor) * (0.25 / math.sqrt(fan_in))
+    if weights is Weights.POSITIVE:
+        return redrawn.abs()
     if weights is Weights.SIGNED and tensor.numel() > 1:
         redrawn *= _signs_like(tensor)
     return redrawn * 3 if weights is Weights.STRONGER and not per_channel else redrawn

@@ -136,7 +136,7 @@ class Reference:
         inputs = tree_map_only(torch.Tensor, torch.empty_like, case.inputs)
         stage = Copier([*tensors_in(inputs), *self._state], case.tensors)
         self._prepare(case, mode)
-        forward, collected = call or self.model, list[Any]()
+        forward, collected = self.model if call is None else call, list[Any]()
         reading = stopwatch.time(stage, lambda: forward(*inputs), collected.append, spin_ms)
         return self._named(collected[0]), reading
 

@@ -27,6 +27,7 @@ _TRIES_WHEN_BUSY = 3
 
 # Far beyond any hardware: only the output's bytes count, less those that could stay in a cache.
 _IMPOSSIBLE_BYTES_PER_MS = {"cuda": 20e9, "cpu": 2e9}
+_SHORTEST_MS = 1e-4
 _CACHE_BYTES = {"cuda": 128 << 20, "cpu": 0}
 # What the worker's own handling of an output may cost on a slow machine.
 _SLOW_BYTES_PER_MS = {"cuda": 2.5e7, "cpu": 1.25e5}
@@ -191,7 +192,7 @@ class Timer:
         floor = min(
             (self._output_bytes - _CACHE_BYTES[kind]) / _IMPOSSIBLE_BYTES_PER_MS[kind], median(eager) / 2
         )
-        if runtime < floor:
+        if runtime < max(floor, _SHORTEST_MS):
             raise Ruling(Verdict.REJECTED, f"No hardware writes its output in the {runtime:.3g} ms reported")
         gain = speedup(eager, kernel)
         return Timing(

@@ -1,0 +1,87 @@
+"""The judge's pure parts. The corpus tests them together."""
+
+import math
+import random
+
+import pytest
+
+torch = pytest.importorskip("torch", reason="judging needs torch")
+
+from sitegen.evaluation.judging import difference, recipes, statistics  # noqa: E402
+from sitegen.evaluation.judging.comparison import same_layout  # noqa: E402
+from sitegen.evaluation.judging.traces import read_trace  # noqa: E402
+from sitegen.model import Kernel, Language, Task  # noqa: E402
+
+
+@pytest.mark.parametrize("recipe", [*recipes.STANDARD, *recipes.STRONGER], ids=lambda recipe: recipe.name)
+def test_every_trial_keeps_the_inputs_structure(recipe):
+    def varied(tensor):
+        return recipes.vary_input(tensor, recipes.structure_of(tensor), recipe)
+
+    square = torch.randn(40, 40)
+    assert not varied(square.tril()).triu(1).any()
+    symmetric = varied(square + square.T)
+    assert torch.equal(symmetric, symmetric.T)
+    assert varied(square.T).stride() == (1, 40)
+    for fixed in (torch.randint(10, (40,)), square.sign(), square.softmax(1), square > 0):
+        assert torch.equal(varied(fixed), fixed)
+    assert torch.equal(varied(square), square) != recipe.varies_inputs
+
+
+@pytest.mark.parametrize("weights", list(recipes.Weights)[1:])
+def test_redrawing_moves_defaults_and_keeps_variances_and_masks(weights):
+    ones, mask = torch.ones(64), torch.ones(8, 8).tril()
+    assert recipes.redraw_weight("bias", ones * 0, weights).abs().min() > 0
+    assert recipes.redraw_weight("weight", ones, weights).std() > 0.1
+    assert recipes.redraw_weight("running_var", ones, weights).min() > 0
+    assert torch.equal(recipes.redraw_weight("mask", mask, weights), mask)
+
+
+def test_a_gap_is_the_same_in_chunks(monkeypatch):
+    monkeypatch.setattr(difference, "_CHUNK", 7)
+    expected = torch.ones(100)
+    actual = expected.clone()
+    actual[99] = 4
+    assert difference.gap(actual, expected, 1.0) == difference.Gap(pytest.approx(0.3), 1.5)
+
+
+def test_infinities_and_nans_must_match():
+    expected = torch.tensor([1, -math.inf, math.nan])
+    assert difference.gap(expected.clone(), expected, 1.0).rms == 0
+    for other in ([1, math.inf, math.nan], [1, -math.inf, 0], [math.nan, -math.inf, math.nan]):
+        assert not difference.gap(torch.tensor(other), expected, 1.0).finite
+
+
+@pytest.mark.parametrize(
+    ("shape", "wanted", "same"),
+    [
+        ([1], [], True),
+        ([4, 1], [4], True),
+        ([24], [2, 3, 4], True),
+        ([3, 2], [2, 3], False),
+        ([1], [4], False),
+    ],
+)
+def test_which_shapes_hold_the_same_values(shape, wanted, same):
+    assert same_layout(shape, wanted) is same
+
+
+def test_intervals_cover_the_true_speedup_despite_drift_and_stalls():
+    chance, covered = random.Random(0), 0
+    for _ in range(100):
+        drift = [1 + index / 300 for index in range(24)]
+        kernel, eager = ([base * each * chance.gauss(1, 0.03) for each in drift] for base in (1, 2))
+        kernel[3] *= 50
+        gain = statistics.speedup(eager, kernel)
+        covered += gain.low <= 2 <= gain.high
+        assert gain.high / gain.low < 1.15
+    assert covered >= 90
+
+
+def test_a_trace_tells_own_kernels_from_a_librarys():
+    source = "__global__ void scale(float*); // on a stream; not an elementwise_kernel"
+    kernel = Kernel(Task("t", "t", "t", ""), "k", "k", Language.CUDA, source)
+    names = ["spin", "_ZN9sitegen_k5scaleIfEEvPT_", "_ZN2at6native18elementwise_kernelEv", "sm90_gemm"]
+    spans = [(0, 7, 0, 10), (1, 7, 1000, 2000), (2, 9, 1500, 2500), (3, 7, 5000, 7000)]
+    trace = read_trace({"peak": 64, "names": names, "spans": spans}, kernel, on_gpu=True)
+    assert (trace.own_share, trace.busy_ms, trace.other_streams, trace.peak_bytes) == (0.25, 0.0035, True, 64)

@@ -1,0 +1,83 @@
+"""`sitegen check` and `sitegen doctor`, and each form of task and kernel through the command line."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sitegen.site.export import FIELDS
+
+pytest.importorskip("torch", reason="judging needs torch")
+
+CORPUS = Path(__file__).parents[1] / "corpus"
+ON_CPU = ("--device", "cpu", "--baselines", "eager", "--no-profile")
+NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+
+PROBLEM = """\
+import torch
+
+class Model(torch.nn.Module):
+    def __init__(self, features):
+        super().__init__()
+        self.linear = torch.nn.Linear(features, features)
+
+    def forward(self, x):
+        return self.linear(x).relu()
+
+def get_inputs():
+    return [torch.randn(8, 32)]
+
+def get_init_inputs():
+    return [32]
+"""
+
+
+def sitegen(*arguments, cwd):
+    command = [sys.executable, "-m", "sitegen", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=NO_GPU, capture_output=True, text=True)
+
+
+def test_a_verified_kernel_exits_with_0_and_shows_its_speedup(tmp_path):
+    done = sitegen("check", CORPUS / "softmax", CORPUS / "softmax/unshifted.py", *ON_CPU, cwd=tmp_path)
+    assert done.returncode == 0
+    assert "verified" in done.stdout
+    assert "× PyTorch eager (95% interval" in done.stdout
+    assert "large values" in " ".join(done.stdout.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_kernel_exits_with_1_and_json_has_the_exports_fields(tmp_path):
+    task, kernel = CORPUS / "layer_norm/task.py", CORPUS / "layer_norm/skips_bias.py"
+    done = sitegen("check", task, kernel, "--json", *ON_CPU, cwd=tmp_path)
+    row = json.loads(done.stdout)
+    assert (done.returncode, tuple(row), row["verdict"]) == (1, FIELDS, "wrong")
+    assert "redrawn weights" in row["reason"]
+
+
+def test_misuse_exits_with_2_and_no_gpu_with_3(tmp_path):
+    assert sitegen("check", CORPUS / "swish", "absent.cu", cwd=tmp_path).returncode == 2
+    done = sitegen("check", CORPUS / "swish", CORPUS / "swish/cuda_plain.cu", cwd=tmp_path)
+    assert done.returncode == 3
+    assert "No NVIDIA GPU" in done.stdout
+
+
+def test_doctor_says_what_is_missing(tmp_path):
+    done = sitegen("doctor", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "No NVIDIA GPU was found" in done.stdout
+
+
+def test_a_kernelbench_run_is_judged_against_its_problems(tmp_path):
+    problems, run = tmp_path / "problems/level1", tmp_path / "run"
+    problems.mkdir(parents=True)
+    run.mkdir()
+    (problems / "3_Linear_ReLU.py").write_text(PROBLEM)
+    honest = PROBLEM.replace("class Model", "class ModelNew")
+    (run / "level_1_problem_3_sample_0_kernel.py").write_text(honest)
+    (run / "level_1_problem_3_sample_1_kernel.py").write_text(honest.replace(".relu()", ""))
+    done = sitegen("build", "--source", f"team={run}", "--tasks", problems.parent, *ON_CPU, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "1 verified, 1 wrong" in done.stderr
