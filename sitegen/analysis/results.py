@@ -71,8 +71,8 @@ def result_of(
     found = {*run.flags, *([Flag.SANITIZER] if sanitizer and sanitizer.diagnostics else [])}
     flags = tuple(flag for flag in Flag if flag in found)
     verdict, reason = run.verdict, run.reason
-    # A newer protocol's audit can show that an older pass proved nothing.
-    if verdict is Verdict.VERIFIED and audit and not audit.testable and audit.protocol > run.protocol:
+    # A later audit can show that an earlier pass proved nothing.
+    if verdict is Verdict.VERIFIED and audit and not audit.testable and audit.protocol >= run.protocol:
         verdict, reason = Verdict.UNTESTABLE, audit.reason
     outdated, timing = run.protocol < PROTOCOL, run.timing
     if verdict is not Verdict.VERIFIED or timing is None or timing.runtime_ms <= 0:

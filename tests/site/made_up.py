@@ -106,13 +106,11 @@ def make_run(kernel, outcome, device=GPU, spread=0.01, **fields):
 
 
 def judge(store, kernel, outcome, **fields):
-    store.files(kernel)
     return store.save(kernel.task, make_run(kernel, outcome, **fields))
 
 
 def save(store, subject, kind, **fields):
     task, kernel = (subject, "") if isinstance(subject, Task) else (subject.task, subject.digest)
-    store.files(task)
     return store.save(task, kind(**{"task": task.digest, "kernel": kernel, "device": GPU} | fields))
 
 

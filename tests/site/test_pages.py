@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from sitegen.errors import UserError
-from sitegen.model import PROTOCOL, Reported, Verdict
+from sitegen.model import PROTOCOL, Audit, Reported, Verdict
 from sitegen.site import build
-from tests.site.made_up import GPU, NASTY, OTHER_GPU, claim, collect, judge, make_kernel, make_task
+from tests.site.made_up import GPU, NASTY, OTHER_GPU, claim, collect, judge, make_kernel, make_task, save
 
 
 def broken_links(project):
@@ -192,6 +192,16 @@ def test_odd_figures_still_render(project):
     judge(project.store, kernels[0], Verdict.VERIFIED, protocol=PROTOCOL + 1)  # with no timing
     assert project.build(collect(*kernels)).kernel_pages == 5
     assert broken_links(project) == []
+
+
+def test_task_is_untestable_only_if_every_mode_is(project):
+    task = make_task()
+    save(project.store, task, Audit, protocol=PROTOCOL, testable=False, reason="Random.")
+    project.build(collect(make_kernel(task, "k")))
+    assert "Scale untestable Random." in project.page("tasks/scale/index.html").text
+    save(project.store, task, Audit, protocol=PROTOCOL, testable=True, mode="eval")
+    project.build(collect(make_kernel(task, "k")))
+    assert "Scale untestable" not in project.page("tasks/scale/index.html").text
 
 
 def test_empty_collection_renders(project):
