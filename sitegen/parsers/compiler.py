@@ -43,7 +43,10 @@ class Message:
         if self.file.rpartition("/")[2] == file:
             return self.line
         name = re.escape(file)
-        found = re.search(rf"{name}[:(](\d{{1,9}})|at line (\d{{1,9}}) of \S*{name}", self.block)
+        # Where the file merely includes the header says less than where it uses it.
+        uses = re.sub(r"^(?:In file included| +) from .*", "", self.block, flags=re.MULTILINE)
+        place = re.compile(rf"{name}[:(](\d{{1,9}})|at line (\d{{1,9}}) of \S*{name}")
+        found = place.search(uses) or place.search(self.block)
         return int(found[1] or found[2]) if found else None
 
     def diagnostic(self, file: str) -> Diagnostic:

@@ -48,6 +48,12 @@ def owner(unit: Unit, text: str) -> Member | None:
 def blame_errors(
     unit: Unit, errors: list[Message], output: str, folder: Path, surveyor: Surveyor
 ) -> Progress:
+    if errors and _lies_in_headers(errors[0]):
+        if cause := surveyor.error_in_torch(unit.language):
+            reason = f"torch's headers don't compile on this machine: {as_clause(cause)}."
+            return Progress([not_run(member.kernel, reason, scrub_log(output)) for member in unit.members])
+        if unit.shared and not owner(unit, errors[0].block):
+            return _unexplained(unit, errors, output)  # any error after it may only follow from it
     owned: dict[Member, list[Message]] = defaultdict(list)
     for error in errors:
         if member := owner(unit, error.block) or owner(unit, _ptx_function(error, folder)):
@@ -74,6 +80,11 @@ def blame_errors(
     if need_whole_header:
         progress.retries.append(replace(unit.of(need_whole_header), slim=False))
     return progress
+
+
+def _lies_in_headers(error: Message) -> bool:
+    reached_from_a_kernel = re.search("instantiation of|required from|expansion of macro", error.block)
+    return error.file.startswith("/") and not MODULE_NAME.search(error.file) and not reached_from_a_kernel
 
 
 def _unexplained(unit: Unit, errors: list[Message], output: str) -> Progress:
@@ -161,18 +172,23 @@ def _failure(member: Member, errors: list[Message]) -> Build:
     if machine := machine_fault(first):
         return not_run(member.kernel, machine, log)
     text = as_clause(_without_neighbours(source.as_written(first.text)))
-    in_header = MODULE_NAME.search(first.file) and first.file.endswith(".h")
-    if in_header:
+    if MODULE_NAME.search(first.file) and first.file.endswith(".h"):
         place = f" at line {first.line} of {source.as_written(first.file)}"
     elif line := first.line_in(source.file):
         place = f" at line {line}"
-    elif first.file.startswith("/") and first.file.endswith(".h") and not member.screening.apart:
-        if source.module not in first.block:
-            return not_run(member.kernel, f"The headers don't compile on this machine: {text}.", log)
-        place = ""
     else:
         place = ""
     return build_failed(member.kernel, f"Compile error{place}: {text}.", log)
+
+
+def blame_link(unit: Unit, output: str) -> Progress:
+    if len(unit.members) > 1:
+        return Progress(retries=unit.halves())
+    source = unit.members[0].source
+    log = scrub_log(source.as_written("\n".join(line for line in output.splitlines() if "Py" not in line)))
+    if "relocation truncated" in output:
+        return Progress([build_failed(source.kernel, "Link error: its static data is too large.", log)])
+    return Progress([not_run(source.kernel, "The linker failed.", log)])
 
 
 def blame_symbols(unit: Unit, symbols: list[tuple[str, str]], *, torch_has_cuda: bool) -> Progress:

@@ -83,7 +83,7 @@ class BuildCache:
 
     def save(self, build: Build) -> None:
         """Keeps what the source alone decides, and nothing that depends on how the machine was doing."""
-        if build.verdict not in (None, Verdict.BUILD_FAILED):
+        if build.verdict not in (None, Verdict.BUILD_FAILED) or not is_lasting(build.reason):
             return
         saved = {name: value for name, value in vars(build).items() if name != "kernel"}
         with contextlib.suppress(OSError):
@@ -108,6 +108,11 @@ class BuildCache:
 
     def _entry(self, kernel: Kernel) -> Path:
         return self.path("kernels", kernel.language.value, kernel.digest, suffix=".json")
+
+
+def is_lasting(failure: str) -> bool:
+    """A missing header may be installed tomorrow, and finding that out again is quick."""
+    return "No such file" not in failure
 
 
 def write_atomically(path: Path, text: str) -> None:

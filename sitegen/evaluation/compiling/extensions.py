@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sitegen.evaluation.compiling.blame import Progress, blame_errors, blame_symbols, owner
+from sitegen.evaluation.compiling.blame import Progress, blame_errors, blame_link, blame_symbols, owner
 from sitegen.evaluation.compiling.cache import BuildCache
 from sitegen.evaluation.compiling.headers import Surveyor, older_torch_evidence
-from sitegen.evaluation.compiling.outcome import Artifact, Build, interrupted, not_run
+from sitegen.evaluation.compiling.outcome import Artifact, Build, interrupted
 from sitegen.evaluation.compiling.process import Finished, run_tool
 from sitegen.evaluation.compiling.toolchain import Toolchain
 from sitegen.evaluation.compiling.units import Member, Unit, write_unit
@@ -54,8 +54,7 @@ class ExtensionBuilder:
         if symbols:
             return blame_symbols(unit, symbols, torch_has_cuda=self.toolchain.torch_has_cuda)
         if linked.code != 0:
-            log = scrub_log("\n".join(linked.output.splitlines()[-10:]))
-            return Progress([not_run(member.kernel, "The linker failed.", log) for member in unit.members])
+            return blame_link(unit, linked.output)
 
         library = self.cache.keep_library(folder / "unit.so")
         functions = demangled(parse_resources(compiled.output))

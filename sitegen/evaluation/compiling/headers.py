@@ -9,9 +9,10 @@ from pathlib import Path
 
 from sitegen.evaluation.compiling.cache import BuildCache, write_atomically
 from sitegen.evaluation.compiling.declarations import blank_comments_and_literals, declared_names
-from sitegen.evaluation.compiling.process import run_tool
+from sitegen.evaluation.compiling.process import Finished, run_tool
 from sitegen.evaluation.compiling.toolchain import Toolchain
 from sitegen.model import Language
+from sitegen.parsers.compiler import parse_messages
 
 EXTENSION = "torch/extension.h"
 
@@ -30,7 +31,7 @@ _BEYOND_SLIM = re.compile(
     r"\bnamespace\s+(?:\w+\s*=\s*)?torch\s*;"
 )
 
-COMPATIBILITY_HEADER = "sitegen_compatibility.h"
+_COMPATIBILITY_HEADER = "sitegen_compatibility.h"
 _COMPATIBILITY = """#pragma once
 // Older torch let AT_DISPATCH_* take tensor.type().
 namespace detail {
@@ -59,12 +60,13 @@ def older_torch_evidence(code: str) -> str | None:
 
 
 def supply_headers(folder: Path, *, slim: bool) -> list[str]:
-    """Write our headers into a folder, and return the flags that bring them in."""
-    (folder / "torch").mkdir(parents=True, exist_ok=True)
-    (folder / COMPATIBILITY_HEADER).write_text(_COMPATIBILITY)
+    """Write our headers below a folder, and return the flags that bring them in for a tool run there."""
+    include = folder / "include"
+    (include / "torch").mkdir(parents=True, exist_ok=True)
+    (include / _COMPATIBILITY_HEADER).write_text(_COMPATIBILITY)
     if slim:
-        (folder / EXTENSION).write_text(_SLIM_EXTENSION)
-    return [f"-I{folder}", "-include", COMPATIBILITY_HEADER]
+        (include / EXTENSION).write_text(_SLIM_EXTENSION)
+    return ["-Iinclude", "-include", _COMPATIBILITY_HEADER]
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Surveyor:
     def __init__(self, toolchain: Toolchain, cache: BuildCache, stopped: Callable[[], bool]) -> None:
         self._toolchain, self._cache, self._stopped = toolchain, cache, stopped
         self._known: dict[tuple[Language, str, bool], Survey | None] = {}
+        self._errors: dict[Language, str | None] = {}
+        self._checking = threading.Lock()
         self._locks: dict[tuple[Language, str, bool], threading.Lock] = {}
 
     def survey(self, language: Language, header: str, *, slim: bool = False) -> Survey | None:
@@ -91,6 +95,18 @@ class Surveyor:
             if key not in self._known:
                 self._known[key] = self._saved_or_new(*key)
             return self._known[key]
+
+    def error_in_torch(self, language: Language) -> str | None:
+        """The first error in torch's header with no kernel after it, as from a compiler that is too old."""
+        with self._checking:
+            if language not in self._errors:
+                with self._cache.scratch() as folder:
+                    finished = self._run(folder, language, EXTENSION, ["-c"], slim=True)
+                errors = [
+                    found.text for found in parse_messages(finished.output) if found.severity == "error"
+                ]
+                self._errors[language] = errors[0] if errors and not finished.killed else None
+            return self._errors[language]
 
     def _saved_or_new(self, language: Language, header: str, slim: bool) -> Survey | None:
         path = self._cache.path("headers", language.value, header, slim and _SLIM_EXTENSION, suffix=".json")
@@ -110,16 +126,18 @@ class Surveyor:
         return Survey(*map(frozenset, parts))
 
     def _preprocess(self, language: Language, header: str, slim: bool) -> str | None:
-        cuda = language is Language.CUDA
+        keep_directives = ["-Xcompiler", "-dI,-dN"] if language is Language.CUDA else ["-dI", "-dN"]
         with self._cache.scratch() as folder:
-            file = folder / ("survey.cu" if cuda else "survey.cpp")
-            file.write_text(f"#include <{header}>\n", encoding="utf-8")
-            command = [
-                *self._toolchain.compile_command(language),
-                *supply_headers(folder / "include", slim=slim),
-                *(["-Xcompiler", "-dI,-dN"] if cuda else ["-dI", "-dN"]),
-                *("-E", file.name, "-o", "survey.ii"),
-            ]
-            if run_tool(command, folder, self._stopped).code != 0:
-                return None
-            return (folder / "survey.ii").read_text(encoding="utf-8", errors="replace")
+            for _ in range(2):  # giving up would have every kernel built apart
+                finished = self._run(folder, language, header, ["-E", *keep_directives], slim=slim)
+                if not finished.killed:
+                    break
+            return (folder / "output").read_text("utf-8", "replace") if finished.code == 0 else None
+
+    def _run(
+        self, folder: Path, language: Language, header: str, flags: list[str], *, slim: bool
+    ) -> Finished:
+        file = folder / ("survey.cu" if language is Language.CUDA else "survey.cpp")
+        file.write_text(f"#include <{header}>\n", encoding="utf-8", errors="replace")
+        command = [*self._toolchain.compile_command(language), *supply_headers(folder, slim=slim), *flags]
+        return run_tool([*command, file.name, "-o", "output"], folder, self._stopped)

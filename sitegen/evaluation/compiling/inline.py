@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import json
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,8 +15,8 @@ from unittest import mock
 import torch
 from torch.utils import cpp_extension
 
-from sitegen.evaluation.compiling.cache import content_key
-from sitegen.evaluation.compiling.headers import COMPATIBILITY_HEADER, fits_slim_header, supply_headers
+from sitegen.evaluation.compiling.cache import content_key, is_lasting, write_atomically
+from sitegen.evaluation.compiling.headers import fits_slim_header, supply_headers
 from sitegen.evaluation.compiling.loader import import_file
 from sitegen.evaluation.compiling.process import run_tool
 from sitegen.evaluation.compiling.toolchain import Toolchain
@@ -68,7 +69,8 @@ class _Redirected:
             try:
                 self._build(options, built, Language.CUDA if cuda else Language.CPP, f"{options} {contents}")
             except ExtensionError as error:
-                failed.write_text(str(error))
+                if is_lasting(str(error)):
+                    write_atomically(failed, str(error))
                 raise
         if built not in self.loaded:
             self.loaded[built] = _load(next(built.glob("*.so")), options)
@@ -98,14 +100,12 @@ class _Redirected:
         # A fresh folder each time, so that torch's lock file can never be left for the next command.
         with tempfile.TemporaryDirectory(dir=self.folder) as name, _as_toolchain(self.toolchain):
             scratch = Path(name)
-            supply_headers(scratch / "include", slim=slim)
-            compatibility = ["-include", COMPATIBILITY_HEADER]
-            libraries = [part for path in self.toolchain.library_includes for part in ("-isystem", path)]
+            system = [part for path in self.toolchain.library_includes for part in ("-isystem", path)]
+            headers = [*supply_headers(scratch, slim=slim), *map(shlex.quote, [f"-I{self.folder}", *system])]
             added = {
-                "extra_include_paths": [str(scratch / "include"), str(self.folder)],
-                "extra_cflags": [*compatibility, *libraries],
-                "extra_cuda_cflags": [*compatibility, *libraries, "-lineinfo", "-Xptxas", "-v"],
-                "extra_ldflags": ["-Wl,--as-needed", *self.toolchain.libraries],
+                "extra_cflags": headers,
+                "extra_cuda_cflags": [*headers, "-lineinfo", "-Xptxas", "-v"],
+                "extra_ldflags": ["-Wl,--as-needed", *map(shlex.quote, self.toolchain.libraries)],
             }
             merged = {key: [*_listed(options.get(key)), *flags] for key, flags in added.items()}
             # pip's CUDA libraries have only versioned names, and are all linked by path.
@@ -125,8 +125,10 @@ class _Redirected:
 @contextlib.contextmanager
 def _as_toolchain(toolchain: Toolchain) -> Iterator[None]:
     """Have torch build for our card without seeing it, under the name asked for, and load nothing."""
+    specific = f"{toolchain.capability}a"  # a kernel asks for this to get the card's own instructions
+    target = specific if specific in os.environ.get("TORCH_CUDA_ARCH_LIST", "") else toolchain.capability
     with (
-        mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=toolchain.capability),
+        mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=target),
         mock.patch.multiple(
             cpp_extension,
             CUDA_HOME=toolchain.cuda_home or None,

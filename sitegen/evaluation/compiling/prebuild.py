@@ -6,7 +6,9 @@ python -m sitegen.evaluation.compiling.prebuild KERNEL ANSWER
 import ast
 import json
 import os
+import signal
 import sys
+import traceback
 import types
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,8 +17,11 @@ from unittest import mock
 
 import torch
 
+from sitegen.evaluation.compiling import inline
 from sitegen.evaluation.compiling.inline import ExtensionError, MachineError, redirect_extensions
 from sitegen.evaluation.compiling.python_kernels import TOOLCHAIN_FILE
+
+_PATIENCE = 120  # seconds for one statement, compiling aside
 
 
 def prebuild(file: Path) -> None:
@@ -51,6 +56,7 @@ def _steps_to_builds(function: ast.FunctionDef) -> list[ast.stmt]:
 def _run_each(steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, certain: bool = True) -> None:
     """A statement that needs the GPU fails here and not in the worker, so only build errors count."""
     for step in steps:
+        signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)
         try:
             exec(compile(ast.Module([step], []), file, "exec"), names)
         except ExtensionError:
@@ -60,12 +66,20 @@ def _run_each(steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, c
             continue
 
 
+def _give_up_unless_compiling(_signal: int, frame: types.FrameType | None) -> None:
+    """A kernel that hangs on import is the judge's to time out, and sooner than a compiler would be."""
+    if not any(caller.f_code.co_filename == inline.__file__ for caller, _ in traceback.walk_stack(frame)):
+        os._exit(0)
+
+
 def main(file: Path, answer: Path) -> None:
+    signal.signal(signal.SIGALRM, _give_up_unless_compiling)
     outcome = {"error": "", "missing": ""}
     capability = json.loads(file.with_name(TOOLCHAIN_FILE).read_text())["capability"]
     try:
-        if capability:  # kernels ask before they choose their flags, and must choose as they will later
+        if capability:  # kernels ask before they compile, and must get the answers they will get later
             pair = tuple(map(int, capability.split(".")))
+            mock.patch.object(torch.cuda, "is_available", lambda: True).start()
             mock.patch.object(torch.cuda, "get_device_capability", lambda device=None: pair).start()
         prebuild(file)
     except ExtensionError as error:

@@ -100,14 +100,14 @@ def _prebuild(
     if finished.timed_out or finished.killed:
         return interrupted(build.kernel, finished)
     if not answer.exists():
-        return build  # it ended the process itself, and the judge will see it do so again
+        return build  # it hung or ended the process, and the judge will see it do so again
     outcome = json.loads(answer.read_text())
     if outcome["missing"]:
         return not_run(build.kernel, outcome["missing"])
     if outcome["error"]:
         return _failure(build.kernel, outcome["error"])
     evidence = older_torch_evidence(build.kernel.source or "")
-    functions = tuple(demangled(parse_resources(outcome["log"])))
+    functions = tuple(sorted(demangled(parse_resources(outcome["log"])), key=lambda found: found.name))
     report = CompilerReport(toolchain.compiler(Language.CUDA), functions=functions) if functions else None
     return dataclasses.replace(
         build, flags={Flag.NEEDS_OLDER_TORCH: evidence} if evidence else {}, report=report

@@ -51,8 +51,10 @@ class _Scheduler:
 
     def run(self, kernels: list[Kernel]) -> Generator[Build, None, None]:
         self.pool.submit(0, partial(self._plan, windows(kernels, self.pool.jobs)))
-        yield from self.pool.results()
-        self.cache.trim()
+        try:
+            yield from self.pool.results()
+        finally:
+            self.cache.trim()
 
     def _plan(self, remaining: list[list[tuple[int, Kernel]]]) -> Iterator[Build]:
         """Plan one window, and leave the next until its turn comes."""

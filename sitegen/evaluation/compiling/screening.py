@@ -28,6 +28,9 @@ _HAZARDS = {
     "has text that we can't read as the compiler does": r"<%|%>|%:|/\*|\w\\\n\w",
 }
 _HAZARD_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _HAZARDS.items()}
+_ASSEMBLER = re.compile(r'(?:["\n;]|\\[nt])\s*\.(?:(?:push)?section|globl|macro|equ|symver|incbin|weak)\b')
+_GLOBAL_LOOKUP = re.compile(r"(?:[^\w>\s]|\b(?:return|else|case|new|const|using))\s*::\s*(\w+)")
+_LARGEST_EXPANSION = 1 << 20
 _BUILT_IN = r"(?:void|bool|char|short|int|long|float|double|signed|unsigned|(?:std::)?(?:u?int\d+_t|size_t))"
 _PLAIN_TYPE = rf"(?:{_BUILT_IN}|auto|dim3|half|__half2?|(?:float|double|u?int)[234]|cu\w+_t)"
 # Their default constructors are the library's and do nothing that can be seen.
@@ -55,14 +58,16 @@ def screen(source: Source, survey: Callable[[str], Survey | None]) -> Screening:
         for reason, pattern in _HAZARD_PATTERNS.items():
             if pattern.search(source.code):
                 raise _Apart(reason)
+        if any(_ASSEMBLER.search(text) for text in source.texts):
+            raise _Apart("has assembler directives")
         surveys, macros = _read_directives(source, survey)
-        code = "".join(piece.text for piece in source.pieces if piece.directive is None)
+        code = _expanded("".join(piece.text for piece in source.pieces if piece.directive is None), macros)
         if not _balanced(code):
             raise _Apart("has unbalanced brackets")
         namespaces, names = declared_names(code)
         own = namespaces | names
         _check_scope(code, own, macros)
-        if re.search(rf"(?<![\w>)\s])\s*::\s*(?:{'|'.join(own)})\b|\breturn\s+::", code):
+        if own & set(_GLOBAL_LOOKUP.findall("\n".join([code, *macros.values()]))):
             raise _Apart("looks its own names up in the global namespace")
         foreign_namespaces = {name for found in surveys.values() for name in own & found.namespaces}
         if foreign_namespaces - ({"py"} if re.search(r"namespace\s+py\s*=\s*pybind11\s*;", code) else set()):
@@ -72,7 +77,21 @@ def screen(source: Source, survey: Callable[[str], Survey | None]) -> Screening:
             raise _Apart("gives a variable or a type a name that the headers use")
     except _Apart as apart:
         return Screening(apart=str(apart))
+    except RecursionError:
+        return Screening(apart="is nested too deeply to read")
     return Screening(None, _essential(surveys), tuple(macros), tuple(sorted(overloads)))
+
+
+def _expanded(code: str, macros: dict[str, str]) -> str:
+    """With the macros that stand for words replaced, so that they hide no declaration."""
+    wordy = {name: body for name, body in macros.items() if re.match(r"\s.*\b[A-Za-z_]", body)}
+    for _ in range(len(wordy)):
+        before, code = code, re.sub(r"\w+", lambda word: wordy.get(word[0], word[0]).strip(), code)
+        if len(code) > max(_LARGEST_EXPANSION, len(before)):
+            raise _Apart("has macros that expand too far to read")
+        if code == before:
+            break
+    return code
 
 
 def _function_names(code: str) -> Iterator[str]:
@@ -190,8 +209,9 @@ def _foreign_qualifier(shape: str, own: set[str]) -> bool:
 
 
 def _static_members(body: str) -> Iterator[bool]:
-    for member in re.findall(r"\b(?:inline\s+static|static\s+inline)\b[^;{]*[;{]", body):
-        yield "constexpr" not in member and not re.match(r"[^=]*\(", member)
+    for member in re.findall(r"\b(?:inline\b[\w\s]*\bstatic|static\b[\w\s]*\binline)\b[^;{]*[;{]", body):
+        declares_function = re.match(r"[^=]*\(", member) and not member.endswith(";")
+        yield "constexpr" not in member and not declares_function
 
 
 def _is_function(statement: Statement, shape: str) -> bool:

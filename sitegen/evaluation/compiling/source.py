@@ -39,6 +39,10 @@ class Source:
         self._blanked = {path: blank_comments_and_literals(text) for path, text in self._texts.items()}
         self._shown = {file: path or f"kernel{suffix}" for path, file in self._files.items()}
 
+    @property
+    def texts(self) -> list[str]:
+        return list(self._texts.values())
+
     @cached_property
     def code(self) -> str:
         """All its files, without comments and literals."""

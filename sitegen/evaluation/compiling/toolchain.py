@@ -66,7 +66,7 @@ class Toolchain:
         # nvcc on the PATH may be a link or a script, so ask it where its toolkit is.
         top = _search(r"^#\$ TOP=(.*)", ask(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull))
         cuda_home = str(Path(top).resolve()) if top else ""
-        packages = sorted((torch.parent / "nvidia").glob("*")) if device_kind == "cuda" else []
+        packages = _cuda_packages(torch) if device_kind == "cuda" else []
         folders = [package / "lib" for package in packages] + ([Path(cuda_home, "lib64")] if top else [])
         libraries = [torch / "lib" / f"lib{name}.so" for name in _TORCH_LIBRARIES]
         if device_kind == "cuda":
@@ -156,6 +156,13 @@ class Toolchain:
 def _find_nvcc() -> str:
     chosen = [f"{os.environ[name]}/bin/nvcc" for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
     return next(filter(None, map(shutil.which, [*chosen, "nvcc", "/usr/local/cuda/bin/nvcc"])), "")
+
+
+def _cuda_packages(torch: Path) -> list[Path]:
+    """From CUDA 13 on, pip's packages share a folder such as `cu13`; another version's may lie beside it."""
+    own = "cu" + _search(r"^cuda\b.* = '(\d+)", _read(torch / "version.py"))
+    packages = sorted((torch.parent / "nvidia").glob("*"))
+    return [package for package in packages if package.name == own or not package.name[2:].isdigit()]
 
 
 def _cuda_libraries(folders: list[Path]) -> list[Path]:

@@ -128,7 +128,7 @@ def write_unit(unit: Unit, folder: Path) -> list[str]:
     for member in unit.members:
         for name, text in member.source.files(hoisted=unit.shared).items():
             (folder / name).write_text(text, encoding="utf-8", errors="replace")
-    flags = supply_headers(folder / "include", slim=unit.slim)
+    flags = supply_headers(folder, slim=unit.slim)
     first = unit.members[0]
     if not unit.shared:
         return [*flags, f"-DTORCH_EXTENSION_NAME={first.source.module}", first.source.file]

@@ -11,8 +11,11 @@ from sitegen.evaluation.compiling.toolchain import Toolchain, ask
 from sitegen.model import Language
 
 ANALYZER_CHECKS = "clang-analyzer-deadcode.*"
-# The last of these compares namespaces, and would compare a kernel with its neighbours.
-CHECKS = f"bugprone-*,performance-*,concurrency-*,{ANALYZER_CHECKS},-bugprone-forward-declaration-namespace"
+_LEFT_OUT = (
+    "-bugprone-forward-declaration-namespace",  # would compare a kernel with its neighbours
+    "-bugprone-signed-bitwise",  # objects to the `offset >>= 1` of every reduction
+)
+CHECKS = ",".join(("bugprone-*", "performance-*", "concurrency-*", ANALYZER_CHECKS, *_LEFT_OUT))
 _CAPABILITY = "9.0"  # only host code is generated, so any that Clang knows will do
 
 # Enough for Clang's and torch's own headers to parse where the libraries aren't installed.
@@ -88,6 +91,8 @@ class ClangTidy:
             ),
             *(cuda if language is Language.CUDA else []),
             *("-w", "-ferror-limit=0", "-fno-spell-checking"),
+            # Any analyser check turns on a search of every path, for seconds a kernel. Dead stores need none.
+            *("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=1"),
             *self.toolchain.header_flags,
             *flags,
         ]

@@ -15,7 +15,7 @@ from sitegen.errors import UserError
 from sitegen.evaluation.compiling import Toolchain, build_kernels, process
 from sitegen.evaluation.compiling.pool import default_jobs
 from sitegen.model import Language, Verdict
-from tests.evaluation.compiling.miniature import build, kernel
+from tests.evaluation.compiling.miniature import build, kernel, miniature, needs_nvcc
 
 A, B, BAD = kernel("a", value="1"), kernel("b", value="2"), kernel("bad", value="oops")
 
@@ -97,6 +97,26 @@ def test_the_machines_fault_is_not_run_and_not_remembered(compiler, failure, rea
         assert reason in failed.reason
     before.write_text("")
     assert all(built.artifact for built in build([A, B], toolchain).values())
+
+
+def test_headers_that_do_not_compile_here_are_no_kernels_fault(real_cpu, tmp_path):
+    toolchain = miniature(real_cpu, tmp_path / "torch")
+    (tmp_path / "torch/torch/cuda.h").write_text('static_assert(false, "a newer compiler is needed");')
+    for failed in build([A, B, kernel("apart", 'extern "C" int f();')], toolchain).values():
+        assert failed.verdict is Verdict.NOT_RUN
+        assert "a newer compiler is needed" in failed.reason
+
+
+def test_a_header_that_is_installed_later_is_found(real_cpu, tmp_path):
+    toolchain, needy = miniature(real_cpu, tmp_path / "torch"), kernel("needy", "#include <later.h>")
+    assert build([needy], toolchain)["needy"].verdict is Verdict.BUILD_FAILED
+    (tmp_path / "torch/later.h").write_text("")
+    assert build([needy], toolchain)["needy"].artifact
+
+
+@needs_nvcc
+def test_nvcc_works_in_a_cache_with_a_space_in_its_path(cuda):
+    assert build([kernel("a", language=Language.CUDA)], cuda)["a"].artifact
 
 
 def test_a_kernel_that_hangs_the_compiler_costs_only_itself(compiler, monkeypatch):
@@ -219,6 +239,7 @@ def test_the_fingerprint_names_the_card_and_nothing_of_the_machine():
 
 
 def test_planning_a_build_does_not_import_torch():
-    script = "import sys, sitegen.evaluation.compiling as c; c.Toolchain.detect('cuda', '9.0');"
-        "print(*sys.modules)"
+    script = (
+        "import sys, sitegen.evaluation.compiling as c; c.Toolchain.detect('cuda', '9.0');print(*sys.modules)"
+    )
     assert "torch" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()

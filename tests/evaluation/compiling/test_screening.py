@@ -89,6 +89,9 @@ def test_ordinary_code_shares(code):
         ("int max(S s); int f() { return ::max(S()); }", "global namespace"),
         ('extern "C" void f() {}', "C linkage"),
         ("constexpr int max = 3;", "a name that the headers use"),
+        ("#define SHARED static inline\nstruct S { SHARED Timer timer; };", "static initialiser"),
+        ('void f() { asm(".pushsection .init_array"); }', "assembler"),
+        pytest.param("namespace {" * 2000 + "}" * 2000, "nested too deeply", id="deep"),
         ("__managed__ int n;", "managed"),
     ],
 )
