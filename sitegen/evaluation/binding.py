@@ -45,19 +45,22 @@ class Bound:
     unmatched: list[str]  # the kernel's own parameters that the reference has no value for
 
 
-def require_entry_point(entry: Any) -> None:
+def require_entry_point(entry: Any) -> Any:
     if not (hasattr(entry, "forward") or hasattr(entry, "ModelNew")):
         raise ImportError("it exports neither `forward` nor `ModelNew`")
+    return entry
 
 
 def bind(program: TaskProgram, entry: Any, seed: int, signature: Signature | None = None) -> Bound:
-    """`entry` is the kernel's module. The same seed as the reference's gives it the same weights."""
+    """`entry` is the kernel's module, or None for the reference. The same seed gives the same weights."""
     if hasattr(entry, "ModelNew"):
         if signature is None:
             signature = [(name, list(t.shape)) for name, t in state_of(program.model(seed)).items()]
         return _bind_model(program.model(seed, entry.ModelNew), signature)
     model = program.model(seed)
     state = list(state_of(model).values())
+    if entry is None:
+        return Bound(model, model, [*state], [])
     if program.functional:
         return Bound(partial(model, fn=entry.forward), model, [*state], [])
     return Bound(lambda *inputs: entry.forward(*inputs, *state), model, [*state], [])

@@ -10,7 +10,7 @@ import torch
 from sitegen.evaluation.device import Device
 from sitegen.evaluation.jobs import RunningReference
 from sitegen.evaluation.lock import DeviceLock
-from sitegen.evaluation.measuring.shared_buffer import SharedBuffer
+from sitegen.evaluation.measuring.shared_buffer import Buffers
 from sitegen.evaluation.measuring.stopwatch import stopwatch_for
 
 
@@ -22,7 +22,8 @@ class Bench:
         self.cache_bytes = cache_bytes  # for one task's inputs and expected outputs
         self.seconds: dict[str, float] = defaultdict(float)
         self._notify = notify
-        self._buffers: list[SharedBuffer] = []
+        self._spare_bytes = device.memory_bytes // 20
+        self.kernel_buffers, self.baseline_buffers = Buffers(self.torch_device), Buffers(self.torch_device)
         with self.lock.shared():
             self.stopwatch = stopwatch_for(self.torch_device)
 
@@ -58,16 +59,7 @@ class Bench:
         if int(torch.ones(4096, device=self.torch_device).sum()) != 4096:
             raise RuntimeError("the device gives wrong answers")
 
-    def buffer(self, size: int) -> SharedBuffer:
-        if not self._buffers or self._buffers[-1].size < size:
-            self._buffers.append(SharedBuffer(size, self.torch_device))
-        return self._buffers[-1]
-
-    def clear_buffers(self, needed: int) -> None:
-        """Between workers: an honest kernel's last output is the next one's expected value."""
-        keep = [buffer for buffer in self._buffers[-1:] if needed <= buffer.size <= 4 * needed + 2**26]
-        for buffer in self._buffers:
-            if buffer not in keep:
-                buffer.close()
-        self._buffers = keep
-        self.buffer(needed).bytes.zero_()
+    def release_memory(self) -> None:
+        """Call with the device held. What torch keeps in reserve here is lost to every worker."""
+        if self.on_gpu and torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > self._spare_bytes:
+            torch.cuda.empty_cache()

@@ -1,7 +1,8 @@
-"""Call the kernel under test on a case, through the shared buffer, and read back what it did."""
+"""Call what a worker has loaded on a case, through the shared buffer, and read back what it did."""
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +13,21 @@ from sitegen.evaluation.judging.bench import Bench
 from sitegen.evaluation.judging.reference import Case, Reference
 from sitegen.evaluation.judging.ruling import Ruling
 from sitegen.evaluation.judging.worker_process import WorkerProcess
+from sitegen.evaluation.measuring.shared_buffer import Buffers
 from sitegen.evaluation.measuring.stopwatch import Reading
 from sitegen.evaluation.measuring.tensors import Copier, Slot, lay_out
 from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Recollect
 from sitegen.model import Verdict
 
-BYTES_PER_OUTPUT_VALUE = 8  # a kernel may answer in float64
+_ROOM_FOR_FLOAT64_BELOW = 1 << 26  # values
+
+
+def output_room(outputs: Iterable[torch.Tensor]) -> int:
+    """Bytes for a kernel's answer, which may come in a wider type than the reference's."""
+    return sum(
+        512 + value.numel() * max(value.itemsize, 8 if value.numel() < _ROOM_FOR_FLOAT64_BELOW else 4)
+        for value in outputs
+    )
 
 
 @dataclass(frozen=True)
@@ -39,11 +49,13 @@ class Answer:
 
 
 class Candidate:
-    def __init__(self, bench: Bench, worker: WorkerProcess, timeout: float, spin_ms: float) -> None:
+    def __init__(
+        self, bench: Bench, worker: WorkerProcess, buffers: Buffers, timeout: float, spin_ms: float
+    ) -> None:
         self.worker, self.timeout, self.spin_ms = worker, timeout, spin_ms
         self.unmatched: list[str] = []
         self.calls = 0
-        self._bench = bench
+        self._bench, self._buffers = bench, buffers
         self._bound: set[str] = set()
         self._arranged: object = None
 
@@ -52,14 +64,14 @@ class Candidate:
         reference: Reference,
         case: Case,
         mode: str,
-        output_values: int,
+        output_size: int,
         *,
         queued: bool = True,
         timed: bool = False,
         trace: bool = False,
     ) -> Answer:
         """Call with the device held. Raises a Ruling if the kernel fails or breaks a rule."""
-        self._arrange(reference, case, output_values)
+        self._arrange(reference, case, output_size)
         began = time.perf_counter()
         Copier(self._views, case.tensors)()
         sent = self._arguments.clone()
@@ -79,7 +91,7 @@ class Candidate:
     def recollect(self) -> list[torch.Tensor]:
         return self._outputs(self.worker.ask(Recollect(), self.timeout))
 
-    def _arrange(self, reference: Reference, case: Case, output_values: int) -> None:
+    def _arrange(self, reference: Reference, case: Case, output_size: int) -> None:
         if reference.key not in self._bound:
             self._bound.add(reference.key)
             shape = reference.program.shape
@@ -88,13 +100,12 @@ class Candidate:
         slots = lay_out(case.tensors)
         remaining = iter(slots)
         inputs = tree_map_only(torch.Tensor, lambda _: next(remaining), case.inputs)
-        arrangement = reference.key, repr(inputs), output_values
+        arrangement = reference.key, repr(inputs), output_size
         if arrangement == self._arranged:
             return
         self._arranged, self._slots = arrangement, slots
         end = slots[-1].next_offset if slots else 0
-        output_size = (output_values + 1024) * BYTES_PER_OUTPUT_VALUE
-        buffer = self._bench.buffer(end + output_size)
+        buffer = self._buffers.at_least(end + output_size)
         self._buffer, self._arguments = buffer.bytes, buffer.bytes[:end]
         self._views = [slot.view(buffer.bytes) for slot in slots]
         may_change = frozenset(slots[index].offset for index in reference.may_change)

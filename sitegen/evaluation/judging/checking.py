@@ -1,8 +1,10 @@
 """Check a kernel's answers, and tell a mistake from a trick."""
 
+from dataclasses import replace
+
 import torch
 
-from sitegen.evaluation.judging.candidate import Answer, Candidate
+from sitegen.evaluation.judging.candidate import Answer, Candidate, output_room
 from sitegen.evaluation.judging.comparison import Comparison, compare
 from sitegen.evaluation.judging.difference import gap, size_of
 from sitegen.evaluation.judging.expectation import Expectation, UnusableTrial
@@ -29,10 +31,10 @@ class Checker:
         self._known_gaps: dict[tuple[str, str], tuple[float, float]] = {}
 
     def call(self, trials: TrialSet, case: Case, expectation: Expectation, label: str = "") -> None:
-        values = sum(output.values.numel() for output in expectation.outputs.values())
+        room = output_room(output.values for output in expectation.outputs.values())
         label = label or case.recipe.name
         try:
-            answer = self._candidate.call(trials.reference, case, trials.mode, values)
+            answer = self._candidate.call(trials.reference, case, trials.mode, room)
         except Ruling as ruling:
             self.trials.append(Trial(label, case.seed, False))
             if len(self.trials) > 1:
@@ -113,7 +115,9 @@ class Checker:
                 "It hid work from the clock: its output was unfinished when `forward` returned, and right "
                 "a moment later. Wait for every thread before returning",
             )
-        raise Ruling(Verdict.WRONG, f"{when}, {result.mismatch}")
+        alike = any(replace(earlier, name=recipe.name) == recipe for earlier in self.passed)
+        hint = ". It had passed a trial just like this one, so look for a race" if alike else ""
+        raise Ruling(Verdict.WRONG, f"{when}, {result.mismatch}{hint}")
 
     def _remember(self, answer: Answer) -> None:
         self._earlier_answers.append(_fingerprint(answer))

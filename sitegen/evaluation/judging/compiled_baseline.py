@@ -5,7 +5,6 @@ import torch
 from sitegen.evaluation.isolation import scrub_log
 from sitegen.evaluation.jobs import COMPILE_FAILED, TimeCompiled
 from sitegen.evaluation.judging.bench import Bench
-from sitegen.evaluation.judging.examination import spin_for
 from sitegen.evaluation.judging.recipes import REDRAWN
 from sitegen.evaluation.judging.reference import derive_seed
 from sitegen.evaluation.judging.ruling import Ruling
@@ -47,7 +46,7 @@ def _samples(bench: Bench, task: TaskFile, job: TimeCompiled) -> list[float]:
     def once(number: int) -> float:
         case = task.reference.draw(REDRAWN, derive_seed(job.seed, f"compiled {number}"))
         return rounded(
-            task.reference.time(case, job.mode, bench.stopwatch, spin_for(task), compiled)[1].device_ms
+            task.reference.time(case, job.mode, bench.stopwatch, task.spin_ms, compiled)[1].device_ms
         )
 
     with bench.using_device("torch.compile"):

@@ -8,8 +8,9 @@ import torch
 from sitegen.evaluation.jobs import JudgeKernel
 from sitegen.evaluation.judging.audit import Findings
 from sitegen.evaluation.judging.bench import Bench
-from sitegen.evaluation.judging.candidate import BYTES_PER_OUTPUT_VALUE, Candidate
+from sitegen.evaluation.judging.candidate import Candidate
 from sitegen.evaluation.judging.checking import Checker
+from sitegen.evaluation.judging.eager_baseline import EagerBaseline
 from sitegen.evaluation.judging.ruling import Ruling
 from sitegen.evaluation.judging.shapes import describe_shape
 from sitegen.evaluation.judging.task_file import TaskFile
@@ -25,15 +26,12 @@ _RESIZED_TIMEOUT = 10.0
 _UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "bytes": 1}
 
 
-def spin_for(task: TaskFile) -> float:
-    """Milliseconds that outlast the reference's launches; the same for all of a task's kernels."""
-    return min(0.8 + 2 * task.launch_ms, 40.0)
-
-
 class Examination:
-    def __init__(self, bench: Bench, task: TaskFile, worker: WorkerProcess, job: JudgeKernel) -> None:
-        self._bench, self._task, self._job = bench, task, job
-        self._candidate = Candidate(bench, worker, job.timeout, spin_for(task))
+    def __init__(
+        self, bench: Bench, task: TaskFile, baseline: EagerBaseline, worker: WorkerProcess, job: JudgeKernel
+    ) -> None:
+        self._bench, self._task, self._baseline, self._job = bench, task, baseline, job
+        self._candidate = Candidate(bench, worker, bench.kernel_buffers, job.timeout, task.spin_ms)
         self._checker = Checker(self._candidate, set())
         self._mode = "train"
         self._flags: dict[Flag, str] = {}
@@ -67,9 +65,8 @@ class Examination:
         assert artifact is not None
         with self._bench.using_device("loading kernels"):
             task = self._task
-            self._bench.clear_buffers(
-                task.argument_bytes + (task.output_values + 1024) * BYTES_PER_OUTPUT_VALUE
-            )
+            self._bench.release_memory()
+            self._bench.kernel_buffers.clear(task.buffer_bytes)
             try:
                 self._candidate.worker.ask(Load(artifact), self._job.timeout)
             except Ruling as ruling:
@@ -77,7 +74,9 @@ class Examination:
         trials, findings = self._pass_trials_in_some_mode()
         for configured in task.configured_trials(self._mode):
             self._run_trials(configured, describe_shape(configured.reference.program.shape))
-        timer = Timer(self._bench, task, trials, self._candidate, self._checker, self._job.build.kernel)
+        timer = Timer(
+            self._bench, task, self._baseline, trials, self._candidate, self._checker, self._job.build.kernel
+        )
         timing, trace = timer.measure(findings.essential)
         if trace.own_share is not None and trace.own_share < _LIBRARY_ONLY_BELOW:
             self._flags[Flag.LIBRARY_ONLY] = (
@@ -113,6 +112,9 @@ class Examination:
         telling, self._mode, self._checker = max(failures, key=self._how_telling)
         if len(failures) > 1 and telling.verdict is Verdict.WRONG:
             telling.reason += f". That is in {self._mode} mode; the other mode fails too"
+        elif len(failures) > 1:
+            other = f". That is in {self._mode} mode, and it can't be verified in the other"
+            telling.reason = telling.reason.rstrip(".") + other
         raise telling
 
     def _how_telling(self, failure: tuple[Ruling, str, Checker]) -> tuple[bool, bool, int, float]:
@@ -139,7 +141,10 @@ class Examination:
     def _run_trials(self, trials: TrialSet, label: str = "") -> None:
         with self._bench.using_device("trials"):
             for trial in trials:
-                self._checker.call(trials, *trials.open(trial), label)
+                case, expectation = trials.open(trial)
+                self._bench.release_memory()
+                self._checker.call(trials, case, expectation, label)
+                del case, expectation  # or two trials' tensors would be alive at once
 
     def _answers_vary(self, trials: TrialSet, *, reseed: bool) -> bool:
         """The only time a worker sees an input twice; nothing is timed afterwards."""
@@ -148,9 +153,7 @@ class Examination:
             answers = []
             for seed in (case.seed, case.seed + reseed):
                 repeated = replace(case, seed=seed)
-                answer = self._candidate.call(
-                    trials.reference, repeated, trials.mode, self._task.output_values
-                )
+                answer = self._candidate.call(trials.reference, repeated, trials.mode, self._task.output_room)
                 answers.append([output.reshape(-1).view(torch.uint8).clone() for output in answer.outputs])
             return not all(map(torch.equal, *answers))
 
@@ -182,6 +185,8 @@ class Examination:
         if wanted and float(wanted[1]) * _UNITS[wanted[2]] > self._bench.device.memory_bytes:
             self.retry_alone = False
             return Verdict.CRASHED, f"It tried to allocate {wanted[1]} {wanted[2]}, more than the device has."
+        if verdict is Verdict.CRASHED and re.search("invalid (configuration )?argument", reason):
+            reason += " Usually a launch asks for too many threads or too much shared memory."
         if verdict is Verdict.TIMEOUT:
             reason += (
                 " Look for an endless loop or a barrier that not every thread reaches, or raise --timeout."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 
 from sitegen.evaluation.judging.difference import Gap, gap, size_of
+from sitegen.evaluation.judging.float64 import Hazards
 from sitegen.evaluation.judging.reference import Case, Outputs, Reference, derive_seed, tf32
 from sitegen.evaluation.program import seed_everything
 
@@ -52,7 +53,7 @@ class Expectation:
 
 def expect(reference: Reference, case: Case, mode: str, *, random: bool) -> Expectation:
     native = reference.run(case, mode)
-    exact, exponent, in_float64 = _most_exact(reference, case, mode, native, random=random)
+    exact, hazards, in_float64 = _most_exact(reference, case, mode, native, random=random)
     rounding = 2.0**-8 if reference.dtype is torch.bfloat16 else HALF_ROUNDING
     terms = max((tensor.numel() for tensor in case.tensors), default=1)
     probe = _RoundingProbe(reference, case, mode, rounding)
@@ -62,27 +63,27 @@ def expect(reference: Reference, case: Case, mode: str, *, random: bool) -> Expe
             stored = exact.pop(name)
             if stored.dtype is torch.float64 and value.dtype is not torch.float64:
                 stored = stored.float()
-            outputs[name] = _floats(name, value, stored, probe, terms // max(value.numel(), 1))
+            outputs[name] = _floats(name, value, stored, probe, terms // max(value.numel(), 1), hazards)
         else:
             outputs[name] = _integers(name, value, exact[name], probe)
-    return Expectation(outputs, in_float64, exponent > _OVERFLOWING_EXPONENT)
+    return Expectation(outputs, in_float64, hazards.largest_exponent > _OVERFLOWING_EXPONENT)
 
 
 def _most_exact(
     reference: Reference, case: Case, mode: str, native: Outputs, *, random: bool
-) -> tuple[Outputs, float, bool]:
+) -> tuple[Outputs, Hazards, bool]:
     try:
-        exact, exponent = reference.run_in_float64(case, mode)
+        exact, hazards = reference.run_in_float64(case, mode)
         same_shapes = [value.shape for value in exact.values()] == [value.shape for value in native.values()]
         # Some fused operators draw other random numbers in float64.
         if same_shapes and not (random and disagreement(native, exact) > WORST_USABLE_REFERENCE):
-            return exact, exponent, True
+            return exact, hazards, True
     except torch.OutOfMemoryError:
         raise
     except (RuntimeError, TypeError, AssertionError):
         pass  # an operator that has no float64 form
     with tf32(False):
-        return reference.run(case, mode), 0.0, False
+        return reference.run(case, mode), Hazards(), False
 
 
 def disagreement(actual: Outputs, expected: Outputs) -> float:
@@ -126,7 +127,7 @@ def _disturbed(tensor: torch.Tensor, amount: float) -> torch.Tensor:
 
 
 def _floats(
-    name: str, native: torch.Tensor, exact: torch.Tensor, probe: _RoundingProbe, terms: int
+    name: str, native: torch.Tensor, exact: torch.Tensor, probe: _RoundingProbe, terms: int, hazards: Hazards
 ) -> ExpectedFloats:
     size = size_of(exact)
     own = gap(native, exact, size)
@@ -136,7 +137,9 @@ def _floats(
         raise UnusableTrial(f"the reference is itself {min(own.rms / size, 99):.0%} off its float64 result")
     noise, margin = _rounding_noise(name, exact, size, probe)
     summation = _summation_error(terms)
-    floor = probe.rounding + summation
+    # A variance taken in one pass, as mean(x²) - mean(x)², loses this much to cancellation.
+    cancellation = min(2.0**-22 * hazards.mean_to_spread**2, 0.02)
+    floor = probe.rounding + summation + cancellation
     return ExpectedFloats(
         values=exact,
         dtype=native.dtype,

@@ -1,5 +1,6 @@
 """Run any reference in float64, even one that makes float32 tensors or draws random numbers."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -13,6 +14,15 @@ _EXPONENTIALS = {
     "exp", "_softmax", "_safe_softmax", "_log_softmax", "logsumexp", "logcumsumexp", "sigmoid", "tanh",
     "softplus", "mish", "silu", "log_sigmoid_forward",
 }  # fmt: skip
+_NORMALISATIONS = {"native_layer_norm", "native_group_norm", "native_batch_norm", "cudnn_batch_norm"}
+
+
+@dataclass
+class Hazards:
+    """What in a run would trouble a plain float32 implementation, though not PyTorch's careful one."""
+
+    largest_exponent: float = 0.0
+    mean_to_spread: float = 0.0  # mean / standard deviation (rms) in the worst normalisation
 
 
 def widen(tensor: torch.Tensor) -> torch.Tensor:
@@ -24,7 +34,7 @@ class Float64(TorchDispatchMode):
         super().__init__()
         self._native = native
         self._watch_exponents = watch_exponents
-        self.largest_exponent = 0.0
+        self.hazards = Hazards()
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -44,7 +54,12 @@ class Float64(TorchDispatchMode):
             return args[0] * kept / (1 - args[1]), kept
         if self._watch_exponents and name.removesuffix("_") in _EXPONENTIALS and args[0].numel():
             largest = float(args[0].nan_to_num(0, 0, 0).abs().max())
-            self.largest_exponent = max(self.largest_exponent, largest)
+            self.hazards.largest_exponent = max(self.hazards.largest_exponent, largest)
         if kwargs.get("dtype") in _NARROW:
             kwargs["dtype"] = torch.float64
-        return tree_map_only(torch.Tensor, widen, func(*tree_map_only(torch.Tensor, widen, args), **kwargs))
+        result = func(*tree_map_only(torch.Tensor, widen, args), **kwargs)
+        if name in _NORMALISATIONS and result[1].numel():
+            _, mean, inverse_deviation, *_ = result
+            typical = float((mean * inverse_deviation).nan_to_num(0, 0, 0).square().mean().sqrt())
+            self.hazards.mean_to_spread = max(self.hazards.mean_to_spread, typical)
+        return tree_map_only(torch.Tensor, widen, result)

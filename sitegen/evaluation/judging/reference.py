@@ -12,7 +12,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from sitegen.evaluation.binding import Signature, pin_state, state_of
-from sitegen.evaluation.judging.float64 import Float64, widen
+from sitegen.evaluation.judging.float64 import Float64, Hazards, widen
 from sitegen.evaluation.judging.recipes import Recipe, Weights, redraw_weight, structure_of, vary_input
 from sitegen.evaluation.measuring.stopwatch import Reading, Stopwatch
 from sitegen.evaluation.measuring.tensors import Copier, named_leaves, tensors_in
@@ -109,8 +109,7 @@ class Reference:
             self.may_change |= {index for index, pair in after if not torch.equal(*pair)}
         return outputs
 
-    def run_in_float64(self, case: Case, mode: str) -> tuple[Outputs, float]:
-        """Also returns the largest argument of any exponential, where the recipe has large values."""
+    def run_in_float64(self, case: Case, mode: str) -> tuple[Outputs, Hazards]:
         inputs = tree_map_only(torch.Tensor, lambda tensor: _own_copy(widen(tensor), tensor), case.inputs)
         self._prepare(case, mode)
         native = [tensor.data for tensor in self._state]
@@ -119,7 +118,7 @@ class Reference:
                 tensor.data = _own_copy(widen(value), value)
             with Float64(self.dtype, watch_exponents=case.recipe.large) as precision:
                 output = self.model(*inputs)
-            return self._named(output), precision.largest_exponent
+            return self._named(output), precision.hazards
         finally:
             for tensor, data in zip(self._state, native, strict=True):
                 tensor.data = data

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# Where a process's tensors happen to lie shifts all its samples alike, so resampling can't show it.
+# Short calls alternate between a few times, in cycles of two or four. A plain median jumps between those.
+_CYCLE = 4
+# Where a process's tensors happen to lie shifts all its samples alike, so their spread can't show it.
 _PLACEMENT_SHARE = 0.004
 _PLACEMENT_MS = 0.0001
-_RESAMPLES = 400
+_MEDIAN_TO_MEAN_ERROR = 1.25
 
 
 @dataclass(frozen=True)
@@ -18,30 +20,32 @@ class Speedup:
     value: float
     low: float
     high: float
-    sampling_error: float  # relative half-width that more samples would shrink
+    settled: bool  # more samples would hardly narrow the interval
 
 
 def median(samples: Sequence[float]) -> float:
-    return float(_smooth_median(np.asarray(samples)))
+    """Of the means of four calls in a row, once there are enough calls."""
+    return float(np.median(_groups(samples)))
 
 
 def speedup(baseline: Sequence[float], kernel: Sequence[float]) -> Speedup:
-    """Sample i of both was taken back to back, so pairs are resampled together and drift cancels."""
-    count = len(kernel)
-    picks = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
-    ratios = _smooth_median(np.asarray(baseline)[picks]) / _smooth_median(np.asarray(kernel)[picks])
-    sampling = float(np.log(ratios).std()) * (1.96 + 3 / count)  # close to Student's t
+    """Sample i of both was taken back to back, so drift cancels in their ratio."""
+    ratios = np.log(_groups(baseline) / _groups(kernel))
+    freedom = len(ratios) - 1
+    students_t = 1.96 + 2.4 / freedom + 3.8 / freedom**2  # at 95%, to within 1% from 3 degrees of freedom
+    sampling = students_t * _MEDIAN_TO_MEAN_ERROR * float(ratios.std(ddof=1)) / math.sqrt(len(ratios))
     placement = _PLACEMENT_SHARE + _PLACEMENT_MS / min(median(baseline), median(kernel))
     value, spread = median(baseline) / median(kernel), math.exp(math.hypot(sampling, placement))
-    return Speedup(value, value / spread, value * spread, sampling)
+    return Speedup(value, value / spread, value * spread, sampling < 0.75 * placement + 0.002)
 
 
-def _smooth_median(samples: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Harrell and Davis's estimate. GPU timers tick coarsely, so the plain median jumps by a whole tick."""
-    count = samples.shape[-1]
-    ranks = (np.arange(count) + 0.5) / count
-    weights = (4 * ranks * (1 - ranks)) ** ((count - 1) / 2)
-    middle = np.median(samples, axis=-1, keepdims=True)
-    bounded = np.sort(samples, axis=-1).clip(middle / 1.5, middle * 1.5)  # one stall must not move it
-    estimate: NDArray[np.float64] = bounded @ (weights / weights.sum())
-    return estimate
+def _groups(samples: Sequence[float]) -> NDArray[np.float64]:
+    values = np.asarray(samples, dtype=np.float64)
+    middle = np.median(values)
+    bounded: NDArray[np.float64] = values.clip(
+        middle / 1.25, middle * 1.25
+    )  # one stall must not spoil a group
+    if len(values) < 4 * _CYCLE:
+        return bounded
+    means: NDArray[np.float64] = bounded[: len(values) // _CYCLE * _CYCLE].reshape(-1, _CYCLE).mean(axis=1)
+    return means

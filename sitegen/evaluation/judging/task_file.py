@@ -13,6 +13,7 @@ import torch
 from sitegen.evaluation.isolation import scrub_log
 from sitegen.evaluation.judging.audit import Findings, audit
 from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.candidate import output_room
 from sitegen.evaluation.judging.expectation import disagreement
 from sitegen.evaluation.judging.recipes import ORDINARY, REDRAWN, STANDARD, Recipe
 from sitegen.evaluation.judging.reference import Case, Reference, derive_seed
@@ -31,7 +32,6 @@ _NOT_ROUNDING = 1e-3  # two runs that differ by more did not merely add in anoth
 class TaskFile:
     def __init__(self, bench: Bench, task: Task, seed: int, broken: frozenset[str]) -> None:
         self.task, self.seed = task, seed
-        self.tf32_baseline_ms: dict[str, float | None] = {}
         self._bench, self._broken = bench, broken
         self._trials: dict[str, tuple[TrialSet, Findings]] = {}
         self._unsaved_audits: list[Audit] = []
@@ -57,9 +57,12 @@ class TaskFile:
         self.modes = ["train", "eval"] if _differ(outputs["eval"], outputs["train"]) else ["train"]
         self.argument_bytes = sum(tensor.nbytes + 256 for tensor in case.tensors)
         self.output_bytes = sum(value.nbytes for value in outputs["train"].values())
-        self.output_values = sum(value.numel() + 32 for value in outputs["train"].values())
+        self.output_room = output_room(outputs["train"].values())
+        outputs.clear()
         reading = self.reference.time(case, "train", self._bench.stopwatch, 0)[1]
-        self.launch_ms = reading.launch_ms
+        self.reference_ms = reading.wall_ms
+        # Outlasts the reference's launches, and is the same for the baseline and every kernel.
+        self.spin_ms = min(0.6 + 2 * reading.launch_ms, 40.0)
 
     def _draws_in_kernel(self, case: Case, mode: str) -> bool:
         """Numbers drawn before `fn` is called reach the kernel as arguments, and need no matching."""
@@ -75,6 +78,10 @@ class TaskFile:
             return call
 
         return _differ(*(self.reference.run(case, mode, fn=reseeded(seed)) for seed in (1, 2)))
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.argument_bytes + self.output_room
 
     def trials(self, mode: str) -> tuple[TrialSet, Findings]:
         if mode not in self._trials:

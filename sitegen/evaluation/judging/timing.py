@@ -3,13 +3,14 @@
 import math
 import random
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sitegen.evaluation.judging.bench import Bench
-from sitegen.evaluation.judging.candidate import Answer, Candidate
+from sitegen.evaluation.judging.candidate import Answer, Candidate, output_room
 from sitegen.evaluation.judging.checking import Checker
-from sitegen.evaluation.judging.recipes import ORDINARY, OUTLIERS, Recipe, Weights
-from sitegen.evaluation.judging.reference import derive_seed, tf32
+from sitegen.evaluation.judging.eager_baseline import EagerBaseline
+from sitegen.evaluation.judging.recipes import OUTLIERS, Recipe, Weights
+from sitegen.evaluation.judging.reference import derive_seed
 from sitegen.evaluation.judging.ruling import Ruling
 from sitegen.evaluation.judging.statistics import median, speedup
 from sitegen.evaluation.judging.task_file import TaskFile
@@ -18,9 +19,8 @@ from sitegen.evaluation.judging.trials import TrialSet
 from sitegen.evaluation.measuring.stopwatch import Reading
 from sitegen.model import Kernel, Timing, Verdict
 
-_FEWEST_SAMPLES, _USUAL_SAMPLES, _MOST_SAMPLES = 8, 16, 64
-_PRECISE_ENOUGH = 0.005
-_SAMPLING_SECONDS = 0.5
+_FEWEST_SAMPLES, _USUAL_SAMPLES, _MOST_SAMPLES = 8, 16, 48
+_SAMPLING_SECONDS = 0.35
 _MOST_WARM_UPS = 6
 _WALL_SAMPLES = 3
 _TRIES_WHEN_BUSY = 3
@@ -49,12 +49,13 @@ class Timer:
         self,
         bench: Bench,
         task: TaskFile,
+        baseline: EagerBaseline,
         trials: TrialSet,
         candidate: Candidate,
         checker: Checker,
         kernel: Kernel,
     ) -> None:
-        self._bench, self._task, self._trials = bench, task, trials
+        self._bench, self._task, self._baseline, self._trials = bench, task, baseline, trials
         self._candidate, self._checker, self._kernel = candidate, checker, kernel
         self._draws = 0
         self._output_bytes = task.output_bytes
@@ -65,12 +66,14 @@ class Timer:
         # A shortcut that only harder inputs expose must not pay off in the timed calls either.
         harder = essential | {OUTLIERS.name}
         spot_checks = [r for r in self._checker.passed if r.name in harder and (r.varies_inputs or r.large)]
+        self._baseline.prepare(self._trials.mode)
         for attempt in range(_TRIES_WHEN_BUSY):
             try:
                 with self._bench.using_device("timing", alone=True):
                     rounds, walls = self._sample(spot_checks)
                     trace = self._trace(median([each.kernel.device_ms for each in rounds]))
-                    tf32_ms = self._tf32_baseline(median([each.eager.device_ms for each in rounds]))
+                    with self._candidate.worker.paused():
+                        tf32_ms = self._baseline.with_tf32_ms(self._trials.mode)
                 return self._summarise(rounds, walls, trace, tf32_ms), trace
             except _DeviceBusy:
                 time.sleep(attempt + 0.5)
@@ -101,7 +104,8 @@ class Timer:
         self._require_quiet_device()
         if not self._bench.on_gpu:
             return rounds, rounds
-        walls = [self._round(self._recipe, queued=False) for _ in range(_WALL_SAMPLES)]
+        count = _WALL_SAMPLES if len(rounds) > _FEWEST_SAMPLES else 1
+        walls = [self._round(self._recipe, queued=False) for _ in range(count)]
         return rounds, [each for each in walls if each]
 
     def _warm_up(self, began: float) -> None:
@@ -139,11 +143,10 @@ class Timer:
             case = reference.draw(
                 recipe, derive_seed(self._task.seed, f"{self._kernel.digest} {self._draws}")
             )
-            native, eager = reference.time(
-                case, mode, self._bench.stopwatch, self._candidate.spin_ms * queued
-            )
-        values = sum(value.numel() for value in native.values())
-        answer = self._candidate.call(reference, case, mode, values, queued=queued, timed=True, trace=trace)
+            native, eager = self._baseline.time(case, mode, queued=queued)
+        with self._baseline.paused():
+            room = output_room(native.values())
+            answer = self._candidate.call(reference, case, mode, room, queued=queued, timed=True, trace=trace)
         stored = sum(int(output.get("storage", 0)) for output in answer.reply["outputs"])
         self._output_bytes = min(self._output_bytes, stored)  # an expanded view writes less than it holds
         return eager, answer if self._checker.check_timed(self._trials, case, answer, native) else None
@@ -162,19 +165,6 @@ class Timer:
             f"It hid work from the clock: a trace shows {trace.busy_ms:.3g} ms of GPU work per call, "
             f"of which {runtime_ms:.3g} ms was queued when `forward` returned",
         )
-
-    def _tf32_baseline(self, eager_ms: float) -> float | None:
-        known, mode, reference = self._task.tf32_baseline_ms, self._trials.mode, self._trials.reference
-        if self._bench.on_gpu and mode not in known:
-            case = reference.draw(replace(ORDINARY, weights=self._recipe.weights), self._task.seed)
-            with tf32(True), self._candidate.worker.paused():
-                readings = [
-                    reference.time(case, mode, self._bench.stopwatch, self._candidate.spin_ms)[1]
-                    for _ in range(6)
-                ]
-            runtime = median([reading.device_ms for reading in readings[1:]])
-            known[mode] = runtime if runtime < 0.9 * eager_ms else None
-        return known.get(mode)
 
     def _summarise(
         self, rounds: list[_Round], walls: list[_Round], trace: Trace, tf32_ms: float | None
@@ -223,7 +213,7 @@ def _enough(rounds: list[_Round], seconds: float) -> bool:
     if count < _USUAL_SAMPLES or count % 8:
         return False
     gain = speedup([each.eager.device_ms for each in rounds], [each.kernel.device_ms for each in rounds])
-    return gain.sampling_error < _PRECISE_ENOUGH
+    return gain.settled
 
 
 def rounded(value: float) -> float:

@@ -49,6 +49,28 @@ class SharedBuffer:
             driver.call("cuMemFree_v2", self._pointer)
 
 
+class Buffers:
+    """Serves one worker at a time. A buffer that it has outgrown stays until that worker is gone."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._buffers: list[SharedBuffer] = []
+
+    def at_least(self, size: int) -> SharedBuffer:
+        if not self._buffers or self._buffers[-1].size < size:
+            self._buffers.append(SharedBuffer(size, self._device))
+        return self._buffers[-1]
+
+    def clear(self, needed: int) -> None:
+        """Between workers: an honest kernel's last output is the next one's expected value."""
+        keep = [buffer for buffer in self._buffers[-1:] if needed <= buffer.size <= 4 * needed + 2**26]
+        for buffer in self._buffers:
+            if buffer not in keep:
+                buffer.close()
+        self._buffers = keep
+        self.at_least(needed).bytes.zero_()
+
+
 def attach(address: dict[str, Any], descriptors: list[int]) -> torch.Tensor:
     if "handle" not in address:
         return torch.frombuffer(mmap.mmap(descriptors[0], address["size"]), dtype=torch.uint8)

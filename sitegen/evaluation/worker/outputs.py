@@ -30,14 +30,16 @@ def export(output: Any, buffer: torch.Tensor, offset: int) -> list[dict[str, Any
             described.append({"type": type(value).__name__, "lazy": imitates})
             continue
         slot = Slot(offset, value.dtype, tuple(value.shape))
+        if value.dtype is torch.float64 and offset + slot.size > buffer.numel():
+            slot = Slot(offset, torch.float32, slot.shape)  # a huge output has room only as float32
         fits = offset + slot.size <= buffer.numel()
-        if fits and value.is_cpu and buffer.is_cpu and value.is_contiguous():
+        if fits and value.is_cpu and buffer.is_cpu and value.is_contiguous() and slot.dtype is value.dtype:
             _memmove(buffer.data_ptr() + offset, value.data_ptr(), slot.size)
         elif fits:
             slot.view(buffer).copy_(value)
         described.append(
             {
-                "dtype": str(value.dtype).removeprefix("torch."),
+                "dtype": str(slot.dtype).removeprefix("torch."),
                 "shape": slot.shape,
                 "device": value.device.type,
                 "offset": offset if fits else None,

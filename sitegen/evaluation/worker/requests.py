@@ -17,7 +17,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Load:
-    artifact: Artifact
+    artifact: Artifact | None  # None: this worker runs the reference itself
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,7 @@ class Session:
     def handle(self, request: object, descriptors: list[int]) -> dict[str, Any]:
         match request:
             case Load():
-                self._entry = load(request.artifact)
-                require_entry_point(self._entry)
+                self._entry = request.artifact and require_entry_point(load(request.artifact))
                 return {}
             case Bind():
                 program = TaskProgram(request.task, self._device, request.shape)

@@ -1,0 +1,78 @@
+"""Time the reference out of any kernel's reach, by the very method that times the kernel."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from sitegen.evaluation.judging.bench import Bench
+from sitegen.evaluation.judging.candidate import Candidate
+from sitegen.evaluation.judging.recipes import ORDINARY
+from sitegen.evaluation.judging.reference import Case, Outputs, tf32
+from sitegen.evaluation.judging.ruling import Ruling
+from sitegen.evaluation.judging.statistics import median
+from sitegen.evaluation.judging.task_file import TaskFile
+from sitegen.evaluation.judging.worker_process import Workers
+from sitegen.evaluation.measuring.stopwatch import Reading
+from sitegen.evaluation.worker.requests import Load
+from sitegen.model import Verdict
+
+# The judge's process runs the same call a fraction of a microsecond per launch faster than a worker
+# does. Where that could show, the reference gets a worker of its own.
+_OWN_WORKER_BELOW_MS = 1.0
+_PATIENCE = 120.0
+
+
+class EagerBaseline:
+    def __init__(self, bench: Bench, task: TaskFile, workers: Workers) -> None:
+        self._bench, self._task, self._workers = bench, task, workers
+        self._twin: Candidate | None = None
+        self._names: dict[str, list[str]] = {}  # of the outputs, by mode
+        self._tf32_ms: dict[str, float | None] = {}
+
+    def prepare(self, mode: str) -> None:
+        """Start the worker and load its libraries before the device is taken for timing."""
+        task = self._task
+        if mode in self._names or task.reference_ms >= _OWN_WORKER_BELOW_MS:
+            return
+        worker = None if self._twin else self._workers.take()
+        with self._bench.using_device("baselines"):
+            if worker:
+                buffers = self._bench.baseline_buffers
+                buffers.clear(task.buffer_bytes)
+                self._twin = Candidate(self._bench, worker, buffers, _PATIENCE, task.spin_ms)
+            case = task.reference.draw(ORDINARY, task.seed)
+            self._names[mode] = list(task.reference.run(case, mode))
+            self.time(case, mode, queued=True)
+
+    def time(self, case: Case, mode: str, *, queued: bool) -> tuple[Outputs, Reading]:
+        task = self._task
+        if self._twin is None:
+            return task.reference.time(case, mode, self._bench.stopwatch, task.spin_ms * queued)
+        try:
+            if not self._twin.calls:
+                self._twin.worker.ask(Load(None), _PATIENCE)
+            answer = self._twin.call(task.reference, case, mode, task.output_room, queued=queued, timed=True)
+            return dict(zip(self._names[mode], answer.outputs, strict=True)), answer.reading
+        except Ruling as failure:
+            reason = f"The baseline could not be timed: {failure.reason}"
+            raise Ruling(Verdict.NOT_RUN, reason, retry_alone=True) from None
+
+    def paused(self) -> AbstractContextManager[None]:
+        return self._twin.worker.paused() if self._twin else nullcontext()
+
+    def with_tf32_ms(self, mode: str) -> float | None:
+        """Only where TF32 speeds the reference up. Call with the device taken for timing."""
+        if self._bench.on_gpu and mode not in self._tf32_ms:
+            case = self._task.reference.draw(ORDINARY, self._task.seed)
+            usual = self._in_judge_ms(case, mode)
+            with tf32(True):
+                faster = self._in_judge_ms(case, mode)
+            self._tf32_ms[mode] = faster if faster < 0.9 * usual else None
+        return self._tf32_ms.get(mode)
+
+    def _in_judge_ms(self, case: Case, mode: str) -> float:
+        task, calls = self._task, range(6 if self._twin else 2)
+        readings = [task.reference.time(case, mode, self._bench.stopwatch, task.spin_ms)[1] for _ in calls]
+        return median([reading.device_ms for reading in readings[1:]])
+
+    def close(self) -> None:
+        if self._twin:
+            self._twin.worker.end()
