@@ -103,7 +103,12 @@ class Reference:
         inputs = tree_map_only(torch.Tensor, torch.clone, case.inputs)
         self._prepare(case, mode)
         Copier(self._state, case.state)()
+        writes = [(tensor, tensor._version) for tensor in tensors_in(inputs)]
         outputs = self._named(self.model(*inputs, **keywords))
+        # An in-place ReLU changes nothing until some trial has negative values, but always counts a write.
+        self.may_change |= {
+            index for index, (tensor, before) in enumerate(writes) if tensor._version > before
+        }
         if note_changes:
             after = enumerate(zip([*tensors_in(inputs), *self._state], case.tensors, strict=True))
             self.may_change |= {index for index, pair in after if not torch.equal(*pair)}
