@@ -6,6 +6,7 @@ Alone means the unchanged file, all of torch/extension.h and the same flags. Nee
 Exits with 1 if any code differs.
 """
 
+import re
 import struct
 import sys
 import tempfile
@@ -40,22 +41,23 @@ def function_code(cubin):
     }
 
 
+def code_of(module, folder):
+    cubin = next(folder.glob(f"{module}*.cubin"), None) or next(folder.glob("unit*.cubin"))
+    code = function_code(cubin.read_bytes())
+    return {
+        "own": [text for function, text in code.items() if module in function],
+        "libraries": [text for function, text in code.items() if not MODULE_NAME.search(function)],
+    }
+
+
 def shared_code(unit, builder):
-    """By kernel digest. Kernels that don't build, or end up with no neighbour, are left out."""
+    """By module name. Kernels that don't build, or end up with no neighbour, are left out."""
     if len(unit.members) < 2:
         return {}
     with tempfile.TemporaryDirectory() as name:
         progress = builder.build_in(Path(name), unit)
-        built = [build.kernel for build in progress.builds if build.artifact]
-        code = function_code(next(Path(name).glob("unit*.cubin")).read_bytes()) if built else {}
-    libraries = [text for function, text in code.items() if not MODULE_NAME.search(function)]
-    found = {
-        kernel.digest: {
-            "own": [text for function, text in code.items() if module_name(kernel) in function],
-            "libraries": libraries,
-        }
-        for kernel in built
-    }
+        built = [module_name(build.kernel) for build in progress.builds if build.artifact]
+        found = {module: code_of(module, Path(name)) for module in built}
     for retry in progress.retries:
         found |= shared_code(retry, builder)
     return found
@@ -91,8 +93,8 @@ def compare(kernel, shared, alone):
         return "different"
     if same(str):
         return "identical"
-    # Its variables lie after its neighbours' in the module, so their addresses can't be the same.
-    has_data = any(word in kernel.source for word in ("__constant__", "printf", "assert"))
+    # The module has one table of the addresses of strings and __device__ variables, shared with neighbours.
+    has_data = re.search(r"printf|assert|__device__[^;({]*[;=]", kernel.source)
     return "same but for data addresses" if has_data and same(without_operands) else "different"
 
 
@@ -123,14 +125,14 @@ def main():
         building = threads.map(together, units)
         candidates = [member.kernel for unit in units for member in unit.members]
         list(threads.map(alone, candidates[: arguments.count]))
-        shared = {digest: code for found in building for digest, code in found.items()}
-        compared = [kernel for kernel in candidates if kernel.digest in shared][: arguments.count]
+        shared = {module: code for found in building for module, code in found.items()}
+        compared = [kernel for kernel in candidates if module_name(kernel) in shared][: arguments.count]
         outcomes = {
-            kernel.id: compare(kernel, shared[kernel.digest], code)
+            kernel.id: compare(kernel, shared[module_name(kernel)], code)
             for kernel, code in zip(compared, threads.map(alone, compared), strict=True)
         }
 
-    functions = sum(len(shared[kernel.digest]["own"]) for kernel in compared)
+    functions = sum(len(shared[module_name(kernel)]["own"]) for kernel in compared)
     print(
         f"{toolchain.nvcc_version}, torch {toolchain.torch_version}, {toolchain.fingerprint(Language.CUDA)}"
     )

@@ -21,7 +21,7 @@ from sitegen.model import CompilerReport, Diagnostic, Flag, FunctionResources, K
 
 _DEFAULT_LIMIT_GB = 5.0
 _IN_USE_SECONDS = 12 * 3600  # another command may have built this early in the night and not yet loaded it
-_FORMAT = 2  # raise this whenever the same source and toolchain could build differently
+_FORMAT = 3  # raise this whenever the same source and toolchain could build differently
 
 
 def cache_root() -> Path:

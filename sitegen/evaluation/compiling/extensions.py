@@ -9,17 +9,24 @@ from pathlib import Path
 
 from sitegen.evaluation.compiling.blame import Progress, blame_errors, blame_link, blame_symbols, owner
 from sitegen.evaluation.compiling.cache import BuildCache
+from sitegen.evaluation.compiling.constant_bank import constant_users, ptx_for
 from sitegen.evaluation.compiling.headers import Surveyor, older_torch_evidence
 from sitegen.evaluation.compiling.outcome import Artifact, Build, interrupted
 from sitegen.evaluation.compiling.process import Finished, run_tool
 from sitegen.evaluation.compiling.toolchain import Toolchain
-from sitegen.evaluation.compiling.units import Member, Unit, write_unit
+from sitegen.evaluation.compiling.units import Member, Unit, alone, write_unit
 from sitegen.evaluation.isolation import scrub_log
 from sitegen.model import CompilerReport, Flag, FunctionResources, Language
 from sitegen.parsers.compiler import Message, parse_messages, parse_resources, parse_undefined_symbols
 
 _PYTHON_SYMBOL = re.compile(r"_?Py[A-Z_]")
 _WARNINGS_KEPT = 50
+
+
+@dataclass(frozen=True)
+class _Library:
+    path: Path
+    functions: list[FunctionResources]
 
 
 @dataclass(frozen=True)
@@ -56,20 +63,41 @@ class ExtensionBuilder:
         if linked.code != 0:
             return blame_link(unit, linked.output)
 
-        library = self.cache.keep_library(folder / "unit.so")
-        functions = demangled(parse_resources(compiled.output))
+        ptx = "".join(path.read_text(errors="replace") for path in folder.glob("unit*.ptx"))
+        users = constant_users(ptx)
+        common = self._keep(folder / "unit.so", compiled)
         warnings = [(owner(unit, message.block), message) for message in messages]
-        return Progress(
-            [
-                self._built(
-                    member,
-                    library,
-                    [f for f in functions if not unit.shared or member.source.module in f.name],
-                    [message for blamed, message in warnings if blamed is member],
-                )
-                for member in unit.members
-            ]
+        progress = Progress()
+        for member in unit.members:
+            module = member.source.module
+            needs_its_own = module in users and len(users) > 1
+            library = self._relink(folder, module, ptx_for(module, ptx)) if needs_its_own else common
+            if library is None:
+                progress.retries.append(alone(member, slim=unit.slim))
+                continue
+            functions = [found for found in library.functions if not unit.shared or module in found.name]
+            own_warnings = [message for blamed, message in warnings if blamed is member]
+            progress.builds.append(self._built(member, library.path, functions, own_warnings))
+        return progress
+
+    def _keep(self, library: Path, assembled: Finished) -> _Library:
+        return _Library(self.cache.keep_library(library), demangled(parse_resources(assembled.output)))
+
+    def _relink(self, folder: Path, module: str, ptx: str) -> _Library | None:
+        """The unit's host code with other device code."""
+        (folder / f"{module}.ptx").write_text(ptx)
+        assemble = [*self.toolchain.compile_command(Language.CUDA), "--keep", "-fatbin", f"{module}.ptx"]
+        steps = (
+            [*assemble, "-o", "own.fatbin"],
+            ["objcopy", "--update-section", ".nv_fatbin=own.fatbin", "unit.o", "own.o"],
+            self.toolchain.link_command(Language.CUDA, "own.o", "own.so"),
         )
+        finished = []
+        for step in steps:
+            finished.append(run_tool(step, folder, self.stopped))
+            if finished[-1].code != 0:
+                return None
+        return self._keep(folder / "own.so", finished[0])
 
     def _built(
         self, member: Member, library: Path, functions: list[FunctionResources], warnings: list[Message]

@@ -30,6 +30,9 @@ _HAZARDS = {
 _HAZARD_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _HAZARDS.items()}
 _ASSEMBLER = re.compile(r'(?:["\n;]|\\[nt])\s*\.(?:(?:push)?section|globl|macro|equ|symver|incbin|weak)\b')
 _GLOBAL_LOOKUP = re.compile(r"(?:[^\w>\s]|\b(?:return|else|case|new|const|using))\s*::\s*(\w+)")
+_WIDE_ALIGNMENT = re.compile(
+    r"\b(?:__align__|alignas|aligned)\s*\(\s*+(?!(?:[1248]|16|sizeof\s*\(\w+\))\s*\))"
+)
 _LARGEST_EXPANSION = 1 << 20
 _BUILT_IN = r"(?:void|bool|char|short|int|long|float|double|signed|unsigned|(?:std::)?(?:u?int\d+_t|size_t))"
 _PLAIN_TYPE = rf"(?:{_BUILT_IN}|auto|dim3|half|__half2?|(?:float|double|u?int)[234]|cu\w+_t)"
@@ -58,6 +61,8 @@ def screen(source: Source, survey: Callable[[str], Survey | None]) -> Screening:
         for reason, pattern in _HAZARD_PATTERNS.items():
             if pattern.search(source.code):
                 raise _Apart(reason)
+        if re.search(r"\bextern\b[^;]*__shared__", source.code) and _WIDE_ALIGNMENT.search(source.code):
+            raise _Apart("may align dynamic shared memory, which pads every kernel's in the module")
         if any(_ASSEMBLER.search(text) for text in source.texts):
             raise _Apart("has assembler directives")
         surveys, macros = _read_directives(source, survey)
