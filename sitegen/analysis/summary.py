@@ -26,7 +26,11 @@ class Summary:
     unmeasured_tasks: int
     claims_judged: int  # kernels reported correct that reached a verdict
     claims_held: int
-    failed_claims: list[Entry]  # largest first
+    failures: list[Entry]  # largest claim first
+
+    @property
+    def failed_claims(self) -> list[Entry]:
+        return [entry for entry in self.failures if entry.claim]
 
     @property
     def geometric_mean(self) -> float | None:
@@ -39,7 +43,7 @@ def summarise(boards: Sequence[Board], device: str | None) -> Summary:
     best = [standing.score for board in boards if (standing := board.best(device))]
     claimed = [entry for entry in entries if entry.kernel.reported and entry.kernel.reported.correct]
     judged = [result for entry in claimed if (result := entry.on(device)).conclusive]
-    failed = [entry for entry in entries if entry.claim and entry.on(device).failed]
+    failed = [entry for entry in entries if entry.on(device).failed]
     return Summary(
         device=device,
         tasks=len(boards),
@@ -52,7 +56,7 @@ def summarise(boards: Sequence[Board], device: str | None) -> Summary:
         unmeasured_tasks=sum(device not in board.devices for board in boards),
         claims_judged=len(judged),
         claims_held=sum(result.verdict is Verdict.VERIFIED for result in judged),
-        failed_claims=sorted(failed, key=lambda entry: (-(entry.claim or 0), entry.kernel.id)),
+        failures=sorted(failed, key=lambda entry: (-(entry.claim or 0), entry.kernel.id)),
     )
 
 

@@ -30,7 +30,7 @@ def speedup_bars(scores: Sequence[tuple[str, Score]], label: str) -> Markup | No
     """The first few named scores, each with its interval, against PyTorch's 1×."""
     drawn = [(name, score, score.speedup) for name, score in scores if 0 < (score.speedup or 0) < math.inf]
     rows = [
-        {"row": row, "name": _shorten(name), "figure": times(speedup), "speedup": speedup}
+        {"row": row, "name": _shorten(name), "figure": times(speedup), "speedup": speedup, "eager": 1}
         | ({"low": score.low, "high": min(score.high, 2 * speedup)} if speedup and score.high else {})
         for row, (name, score, speedup) in enumerate(drawn[:_MOST_BARS])
     ]
@@ -47,11 +47,11 @@ def _bars_drawing(count: int, label: str) -> dict[str, Any]:
     axis = alt.Axis(title=label, tickCount=5, labelExpr=_TIMES, grid=False)
     base = alt.Chart({"name": "rows"}).encode(y=alt.Y("row:O", axis=None))
     bars = base.mark_bar(color=_ACCENT, opacity=0.6, size=9, yOffset=7)
-    eager = _chart([{"speedup": 1}]).mark_rule(color=_MUTED, strokeDash=[3, 3], opacity=0.7)
+    eager = base.mark_tick(color=_TEXT, thickness=1, size=15, yOffset=8, opacity=0.6)
     figures = base.mark_text(align="right", dy=7, color=_TEXT, fontWeight=600)
     layers = [
         bars.encode(x=alt.X("speedup:Q", scale=alt.Scale(nice=False), axis=axis, stack=None)),
-        eager.encode(x=alt.X("speedup:Q")),
+        eager.encode(x=alt.X("eager:Q")),
         base.mark_rule(color=_TEXT, strokeWidth=1.5, yOffset=7).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
         base.mark_text(align="left", dy=-6, color=_TEXT).encode(x=alt.XValue(0), text=alt.Text("name:N")),
         figures.encode(x=alt.XValue(_WIDTH - 2), text=alt.Text("figure:N")),

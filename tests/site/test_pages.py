@@ -100,6 +100,7 @@ def test_gpu_option_chooses_the_leading_device(project):
     judge(project.store, kernel, Verdict.WRONG, device=OTHER_GPU)
     project.build(collect(kernel), gpu="y200")
     assert project.page("kernels/scale/k.html").meta("og:title") == "k: wrong"
+    assert "Kernels that failed Verdict Kernel What happened wrong k" in project.page("index.html").text
     with pytest.raises(UserError, match=f"matches no device.*{GPU}, {OTHER_GPU}"):
         project.build(collect(kernel), gpu="Z9")
 
