@@ -14,8 +14,8 @@ from sitegen.evaluation.measuring.stopwatch import Reading
 from sitegen.evaluation.worker.requests import Load
 from sitegen.model import Verdict
 
-# The judge's process runs the same call a fraction of a microsecond per launch faster than a worker
-# does. Where that could show, the reference gets a worker of its own.
+# A worker wakes up cold for each call and the judge doesn't. Where that could show, the reference gets a
+# worker of its own.
 _OWN_WORKER_BELOW_MS = 1.0
 _PATIENCE = 120.0
 

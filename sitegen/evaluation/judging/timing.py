@@ -94,6 +94,8 @@ class Timer:
             for recipe in (recipe for place, recipe in hidden if place == number):
                 self._round(recipe)
             if measured := self._round(self._recipe):
+                if rounds and _stalled(measured, rounds[-1]):
+                    self._require_quiet_device()
                 rounds.append(measured)
             if _enough(rounds, time.monotonic() - began):
                 break
@@ -204,6 +206,12 @@ class Timer:
         with self._candidate.worker.paused():
             if self._bench.stopwatch.contended():
                 raise _DeviceBusy
+
+
+def _stalled(now: _Round, before: _Round) -> bool:
+    """As a call looks when another process had the GPU for part of it."""
+    pairs = (now.eager, before.eager), (now.kernel, before.kernel)
+    return any(this.device_ms > 1.05 * last.device_ms + 0.1 for this, last in pairs)
 
 
 def _enough(rounds: list[_Round], seconds: float) -> bool:
