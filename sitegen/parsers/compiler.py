@@ -119,8 +119,3 @@ def parse_undefined_symbols(output: str) -> list[tuple[str, str]]:
             # Only a reference from code belongs to the function named last.
             symbols.append((found[1], line if "(.data" in line else f"{function}\n{line}"))
     return symbols
-
-
-def without_module(name: str) -> str:
-    """A demangled function's name as its author wrote it, without the namespace of a shared unit."""
-    return re.sub(rf"{MODULE_NAME.pattern}::", "", name)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitegen.model import Diagnostic, FunctionResources
-from sitegen.parsers.compiler import parse_messages, parse_resources, parse_undefined_symbols, without_module
+from sitegen.parsers.compiler import parse_messages, parse_resources, parse_undefined_symbols
 
 RECORDED = {
     name: (Path(__file__).parent / "recorded" / f"{name}.txt").read_text()
@@ -55,14 +55,6 @@ def test_undefined_symbols_come_with_the_function_that_needs_them():
     assert (function, variable) == ("absent(int)", "gone")
     assert "`f()'" in caller
     assert "`f()'" not in place
-
-
-def test_a_shared_units_namespace_is_dropped_from_a_name():
-    module = "sitegen_k0123456789abcdef"
-    assert (
-        without_module(f"void {module}::mine::scale<{module}::Op>(float *)")
-        == "void mine::scale<Op>(float *)"
-    )
 
 
 LINES = st.sampled_from([line for text in RECORDED.values() for line in text.splitlines()])
