@@ -32,7 +32,7 @@ def get_inputs():
     return [{inputs}]
 """
 TASKS = {  # about 10 µs and 1 ms on an H100
-    "short": {"arguments": "x", "result": "x.relu()", "inputs": "torch.randn(192, 16384)"},
+    "short": {"arguments": "x", "result": "x.relu()", "inputs": "torch.randn(256, 16384)"},
     "long": {
         "arguments": "a, b",
         "result": "a @ b",

@@ -179,7 +179,7 @@ class Examination:
         return f"Matches the reference{mode} on {passed} trials and in every timed call."
 
     def _settle(self, ruling: Ruling) -> tuple[Verdict, str]:
-        verdict, reason = ruling.verdict, ruling.reason[:1].upper() + ruling.reason[1:].rstrip(".") + "."
+        verdict, reason = ruling.verdict, ruling.reason.rstrip(".") + "."
         self.retry_alone = ruling.retry_alone
         wanted = re.search(r"[Tt]ried to allocate ([\d.]+) (KiB|MiB|GiB|bytes)", reason)
         if wanted and float(wanted[1]) * _UNITS[wanted[2]] > self._bench.device.memory_bytes:

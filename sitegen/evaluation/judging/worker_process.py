@@ -148,7 +148,8 @@ def _exception(text: str) -> Ruling:
         accepted = re.search(r"1\. (\(.*\))", cause)
         parameters = accepted[1].replace("torch.", "").replace("typing.", "") if accepted else ""
         cause = f"`forward` doesn't accept the arguments that the task passes; it takes {parameters}"
-    return _unless_the_machines_fault(text, scrub_log(cause.partition("\n")[0][:400]).rstrip("."))
+    cause = scrub_log(cause.partition("\n")[0][:400]).rstrip(".")
+    return _unless_the_machines_fault(text, cause if re.match(r"[A-Z`]", cause) else f"It raised: {cause}")
 
 
 def _unless_the_machines_fault(evidence: str, cause: str) -> Ruling:

@@ -8,9 +8,11 @@ from time import perf_counter
 from typing import Any
 
 import torch
+from torch import sum as add_up  # bound now, before a kernel can replace it
 
 from sitegen.evaluation.measuring import driver
 
+_ROW = 4096
 _NO_TIMING = 2  # CU_EVENT_DISABLE_TIMING
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _CPU_FLUSH_BYTES = 4 << 20  # at least twice a core's L2
@@ -55,7 +57,8 @@ class CudaStopwatch:
 
     def __init__(self) -> None:
         card = torch.cuda.get_device_properties(0)
-        self._flush = torch.empty(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
+        self._flush = torch.empty(card.L2_cache_size // (2 * _ROW), _ROW, dtype=torch.float32, device="cuda")
+        self._row_sums = torch.empty(len(self._flush), dtype=torch.float32, device="cuda")
         self._stream = torch.cuda.default_stream()
         self._context = driver.create("cuCtxGetCurrent")
         self._start, self._end = (driver.create("cuEventCreate", 0) for _ in range(2))
@@ -72,11 +75,12 @@ class CudaStopwatch:
         and `collect` is queued straight after the clock stops, so later work changes nothing.
         """
         self.synchronize()
+        torch.cuda.set_stream(self._stream)
         queued = spin_ms > 0
         if queued:
             self._spin(spin_ms)
         stage()
-        driver.call("cuMemsetD8Async", ctypes.c_void_p(self._flush.data_ptr()), 0, self._flush_size, None)
+        self._flush_cache()
         driver.call("cuEventRecord", self._start, None)
         if queued and self._joins_on_device:
             driver.call("cuCtxWaitEvent", self._context, self._start)
@@ -116,9 +120,11 @@ class CudaStopwatch:
             driver.call("cuEventDestroy_v2", mark)
         return gaps[-1] > gaps[0] * 1.5 + 0.05
 
-    @property
-    def _flush_size(self) -> ctypes.c_size_t:
-        return ctypes.c_size_t(self._flush.numel())
+    def _flush_cache(self) -> None:
+        """Write twice the L2's size, then read it: dirty lines would be written back on the kernel's time."""
+        address, size = ctypes.c_void_p(self._flush.data_ptr()), ctypes.c_size_t(self._flush.nbytes)
+        driver.call("cuMemsetD8Async", address, 0, size, None)
+        add_up(self._flush, 1, out=self._row_sums)
 
     def _spin(self, milliseconds: float) -> None:
         torch.cuda._sleep(int(milliseconds * self._cycles_per_ms))

@@ -1,4 +1,4 @@
-"""Poison the memory that a kernel may be handed, and measure how much it takes."""
+"""The memory that a kernel is handed: where it lies, what it holds, and how much of it is taken."""
 
 import contextlib
 import ctypes
@@ -12,15 +12,24 @@ from sitegen.evaluation.measuring import driver
 FREE_BYTE = 0xFF  # NaN in every float format, -1 in integers
 RETURNED_BYTE = 0xFE  # written over outputs once they are collected, which exposes one returned twice
 
+_PLACEMENTS, _SMALL_BYTES = 8, 48 << 20
+_SMALL_POOL_BYTES = 1 << 20  # torch keeps blocks up to this size apart
 _M_PERTURB = -6
 _PERTURB_WITH_ONES = 0x100  # glibc fills with the complement of the low byte, and 0 would switch it off
 _libc = ctypes.CDLL(None)
 
 
+def placements_for(size: int) -> int:
+    """Where a tensor lies shifts a call by a tenth of a microsecond, so small ones take turns at addresses."""
+    return _PLACEMENTS if size <= _SMALL_BYTES else 1
+
+
 def reserve(device: torch.device, size: int) -> None:
-    """Leave free blocks in torch's allocator, so that even a first call gets poisoned memory."""
+    """Leave free blocks in torch's allocator, so that even the first calls get poisoned memory."""
     if device.type == "cuda":
-        blocks = [torch.empty(part, dtype=torch.uint8, device=device) for part in (size, 1 << 20)]
+        count = placements_for(size // 2)  # `size` leaves room for float64
+        sizes = [count * size, *[_SMALL_POOL_BYTES] * (count if size <= 4 * _SMALL_POOL_BYTES else 1)]
+        blocks = [torch.empty(part, dtype=torch.uint8, device=device) for part in sizes]
         del blocks
 
 

@@ -55,6 +55,7 @@ class Session:
         self._modes: dict[int, str] = {}
         self._buffers: dict[int, torch.Tensor] = {}
         self._output: Any = None
+        self._recent: list[list[torch.Tensor]] = []
 
     def handle(self, request: object, descriptors: list[int]) -> dict[str, Any]:
         match request:
@@ -101,7 +102,7 @@ class Session:
         if self._device.type == "cuda":
             memory.poison_free_gpu_memory()
         memory.poison_host_allocations(request.poison_host)
-        inputs, forward = self._arguments.inputs(), self._bound.call
+        inputs, forward = self._arguments.next_inputs(), self._bound.call
         if request.trace:
             reply = self._trace(lambda: forward(*inputs))
         else:
@@ -142,7 +143,11 @@ class Session:
         self._described = outputs.export(output, self._buffer, self._output_offset)
 
     def _release_output(self) -> None:
-        for _, value in named_leaves(self._output):
-            if outputs.is_plain(value) and not value.is_inference() and not self._arguments.aliased_by(value):
-                memory.scribble(value)
+        tensors = [value for _, value in named_leaves(self._output) if outputs.is_plain(value)]
+        for tensor in tensors:
+            if not tensor.is_inference() and not self._arguments.aliased_by(tensor):
+                memory.scribble(tensor)
+        # While the last few outputs are alive, the next one must lie somewhere else.
+        keep = memory.placements_for(sum(tensor.untyped_storage().nbytes() for tensor in tensors)) - 1
+        self._recent = [tensors, *self._recent][:keep]
         self._output = None
