@@ -17,7 +17,7 @@ from sitegen.site.formatting import FILTERS
 
 _SHAPES: tuple[Callable[..., Any], ...] = (
     *(rule_title, sections.launch_sections, sections.busiest_operators),
-    *(sections.by_check, sections.check_documentation, sections.shorten_log),
+    *(sections.by_check, sections.check_documentation, sections.shorten_log, sections.as_written),
 )
 
 

@@ -10,12 +10,13 @@
   const measured = data.devices.length > 0;
 
   const tasks = data.tasks.map(([slug, title, level]) => ({ slug, title, level: String(level ?? "") }));
-  const searchable = (text) => text.toLowerCase().replace(/[_-]/g, " ");
+  // In this order: replace() alone leaves each string in pieces, which the first keystroke would have to join.
+  const searchable = (text) => text.replace(/[_-]/g, " ").toLowerCase();
   const kernels = data.rows.map(([index, entrant, name, slug, reported, ...results]) => {
     const [task, [correct, claim, claimedTime]] = [tasks[index], reported || [null, null, null]];
     const label = entrant ? `${entrant}/${name}` : name;
     return {
-      ...{ task, entrant, label, slug, claim, claimedTime },
+      task, entrant, label, slug, claim, claimedTime,
       reported: correct === null ? "" : correct ? "correct" : "incorrect",
       text: searchable(`${label} ${task.title} ${task.slug} ${slug}`),
       results: results.map((result) =>

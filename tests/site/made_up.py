@@ -114,7 +114,7 @@ def save(store, subject, kind, **fields):
     return store.save(task, kind(**{"task": task.digest, "kernel": kernel, "device": GPU} | fields))
 
 
-def launch(occupancy, function="void scale<float>(const T1 *, T1 *, int)", microseconds=40.0):
+def launch(occupancy, function="void sitegen_k0a1b::scale<float>(const T1 *, T1 *, int)", microseconds=40.0):
     metrics = (
         Metric("GPU Speed Of Light Throughput", "Duration", "us", microseconds),
         Metric("Occupancy", "Achieved Occupancy", "%", occupancy),

@@ -59,6 +59,7 @@ def test_every_link_resolves(shown):
         ("kernels/scale/ada/best.html", "Time in its own kernels 97%"),
         ("kernels/scale/ada/best.html", "It fails at half the size."),
         ("kernels/scale/ada/best.html", "64% of what this GPU can do"),
+        ("kernels/scale/ada/best.html", "95% of all launches void scale<float>(const T1 *"),
         ("kernels/scale/ada/best.html", "Flux Level 3 zap"),
         ("kernels/scale/ada/best.html", "TomorrowsRule Nsight advice · estimated global speedup 12%"),
         ("kernels/scale/ada/best.html", "scale<float> 24 0 B 8 B 16 B 16 B"),
