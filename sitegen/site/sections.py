@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from sitegen.analysis.metrics import MetricRow, group_metrics, total_seconds
 from sitegen.model import Diagnostic, Launch, NsightProfile, NsightRule, Operator, OperatorProfile
+from sitegen.parsers.compiler import MODULE_NAME
 from sitegen.parsers.nsight import short_name
 
 _LAUNCHES_IN_FULL = 8  # a network's forward launches hundreds of library functions
 _LOG_LINE, _LOG_HEAD, _LOG_TAIL = 400, 3000, 4000  # characters
 _CHECK = re.compile(r"(clang-analyzer|[a-z0-9]+)-([A-Za-z0-9._-]+)")
-_UNIT_NAMESPACE = re.compile(r"\bsitegen_k[0-9a-f]+::")
+_UNIT_NAMESPACE = re.compile(f"{MODULE_NAME.pattern}::")
 _CHECKS_URL = "https://clang.llvm.org/extra/clang-tidy/checks"
 
 
@@ -46,7 +47,7 @@ def launch_sections(profile: NsightProfile) -> list[LaunchSection]:
 
 def as_written(function: str) -> str:
     """Without the namespace that a kernel gets in a shared translation unit."""
-    return _UNIT_NAMESPACE.sub("", function) if "sitegen_" in function else function
+    return _UNIT_NAMESPACE.sub("", function)
 
 
 def busiest_operators(profile: OperatorProfile) -> list[Operator]:

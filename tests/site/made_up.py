@@ -38,6 +38,7 @@ GPU, OTHER_GPU = "Imaginary X100 80GB", "Imaginary Y200"
 CREDIT = Credit(
     "Test kernels", "the test suite", "https://example.org/data", "CC BY 4.0", "https://example.org/by"
 )
+FUNCTION = "void sitegen_k0123456789abcdef::scale<float>(const T1 *, T1 *, int)"
 SOURCE = """#include <torch/extension.h>
 
 /* Scales each element,
@@ -114,7 +115,7 @@ def save(store, subject, kind, **fields):
     return store.save(task, kind(**{"task": task.digest, "kernel": kernel, "device": GPU} | fields))
 
 
-def launch(occupancy, function="void sitegen_k0a1b::scale<float>(const T1 *, T1 *, int)", microseconds=40.0):
+def launch(occupancy, function=FUNCTION, microseconds=40.0):
     metrics = (
         Metric("GPU Speed Of Light Throughput", "Duration", "us", microseconds),
         Metric("Occupancy", "Achieved Occupancy", "%", occupancy),
