@@ -48,7 +48,7 @@ def make_rows(count: int, largest_task: int = 0) -> Iterator[dict[str, Any]]:
     examples = bundled("content") / "kernels"
     sources = [path.read_text() for path in sorted(examples.rglob("*.cu"))]
     references = [path.read_text() for path in sorted(examples.rglob("task.py"))]
-    made = 0
+    made, correct = 0, set(rng.sample(range(count), count * ARCHIVE_CORRECT // ARCHIVE_ROWS))
     for level, share, mean_size in LEVELS:
         end, number = count if level == LEVELS[-1][0] else made + round(count * share), 0
         while made < end:
@@ -66,7 +66,9 @@ def make_rows(count: int, largest_task: int = 0) -> Iterator[dict[str, Any]]:
             }
             for index in range(size):
                 source = _source(rng, sources, mean_size, made + index)
-                yield task | _attempt(rng, task, source) | {"__index_level_0__": index}
+                yield (
+                    task | _attempt(rng, task, source, made + index in correct) | {"__index_level_0__": index}
+                )
             made += size
 
 
@@ -82,8 +84,7 @@ def _source(rng: random.Random, sources: list[str], mean_size: int, serial: int)
     return "\n".join(parts)
 
 
-def _attempt(rng: random.Random, task: dict[str, Any], source: str) -> dict[str, Any]:
-    correct = rng.random() < ARCHIVE_CORRECT / ARCHIVE_ROWS
+def _attempt(rng: random.Random, task: dict[str, Any], source: str, correct: bool) -> dict[str, Any]:
     runtime = max(0.001, round(task["PyTorch_Native_Runtime"] * rng.lognormvariate(0.2, 0.7), 3))
     has_code = correct or rng.random() > 0.15  # 7% of all rows have none
     failed_to_run = not correct and rng.random() < 0.5

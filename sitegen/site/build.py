@@ -1,33 +1,12 @@
-"""Decide which files the site has and which of them must be made again, then make those."""
+"""Bring the site up to date."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import urlsplit
 
-from sitegen.analysis.comparison import entrants_of
-from sitegen.analysis.metrics import KNOWN_METRICS
-from sitegen.analysis.ranking import Board, boards_of
-from sitegen.analysis.results import devices_by_coverage
 from sitegen.model import Collection, Settings
-from sitegen.site import fingerprints, urls
-from sitegen.site.content import ContentPage, content_pages
-from sitegen.site.export import export_csv
-from sitegen.site.fingerprints import fingerprint
-from sitegen.site.gather import Gatherer
-from sitegen.site.output import open_output, stage
-from sitegen.site.overview import Overview
-from sitegen.site.placement import placements
-from sitegen.site.reproduce import publishable
-from sitegen.site.scripts import data_script, explorer_script
-from sitegen.site.task_page import shared_script, task_page
-from sitegen.site.templating import Link, Renderer, Site, read_bytes, template_files
-from sitegen.site.workers import Job, making_kernel_pages
+from sitegen.site import urls
+from sitegen.site.fingerprints import read_inputs
+from sitegen.site.output import open_output
 from sitegen.store import Store
-
-_SITEMAP_LIMIT = 50_000  # addresses in one file, by the protocol
 
 
 @dataclass(frozen=True)
@@ -40,123 +19,17 @@ class BuildReport:
     warnings: tuple[str, ...]
 
 
-class _File(NamedTuple):
-    path: str
-    fingerprint: str  # empty for a file that is cheaper to make than to fingerprint
-    make: Callable[[], str | bytes]
-
-
 def render_site(collection: Collection, store: Store, settings: Settings) -> BuildReport:
-    """Bring `settings.out` up to date. If anything fails, the site there stays as it was."""
+    """If anything fails, the site in `settings.out` stays as it was."""
     with open_output(settings.out) as output:
-        gatherer = Gatherer(store)
-        entries = [gatherer.entry(kernel) for kernel in collection.kernels]
-        devices = devices_by_coverage(entries, settings.gpu)
-        boards = boards_of(collection.tasks, entries, devices, settings.top)
-        content, templates = content_pages(settings.root), template_files(settings.root)
-        site = Site(settings.title, settings.base_url, _navigation(boards, content), tuple(devices))
-        renderer = Renderer(settings.root, site)
+        inputs = read_inputs(collection, store, settings)
+        written, removed, warnings = 0, 0, []
+        if not output.keep_all(inputs.whole):
+            from sitegen.site.files import make_files  # importing Altair is a tenth of an idle rebuild
 
-        tasks_option = publishable(settings.tasks or "", settings.root)
-        common = fingerprint(fingerprints.of_renderer(templates), site, settings.top, tasks_option)
-        jobs, files = _plan_tasks(boards, common, gatherer, renderer)
-        everything = fingerprint(common, *(file.fingerprint for file in files))
-        files += _overview_files(boards, content, everything, renderer)
-        pages = [file.path for file in files if file.path.endswith(".html")]
-        pages += [urls.kernel(job.entry.kernel) for job in jobs]
-        files += _support_files(boards, sorted(pages), templates, renderer)
-
-        due_files = [file for file in files if output.claim(file.path, file.fingerprint)]
-        due_jobs = [job for job in jobs if output.claim(urls.kernel(job.entry.kernel), job.fingerprint)]
-        warnings = []
-        with making_kernel_pages(due_jobs, gatherer, renderer, settings) as batches:
-            output.add(stage(settings.out, file.path, file.fingerprint, file.make()) for file in due_files)
-            for batch in batches:
-                output.add(batch.files)
-                warnings += batch.warnings
-        written, removed = output.commit(settings.base_url)
-
-    if settings.gpu and not devices:
-        warnings.append(f"--gpu {settings.gpu} has no effect: none of these kernels has been measured.")
+            warnings = make_files(collection, store, settings, inputs, output)
+            # A build with warnings is never skipped, so that the next one repeats them.
+            written, removed = output.commit(settings.base_url, "" if warnings else inputs.whole)
+    pages = [path for path in output.files if urls.is_page(path)]
     size = sum(state.size for state in output.files.values())
-    distinct = dict.fromkeys([*store.problems.values(), *warnings])
-    return BuildReport(len(pages), len(jobs), written, removed, size, tuple(distinct))
-
-
-def _navigation(boards: Sequence[Board], content: Sequence[ContentPage]) -> tuple[Link, ...]:
-    links = [Link("Leaderboard", urls.HOME), Link("Explorer", urls.EXPLORER)]
-    if len(entrants_of(boards)) > 1:
-        links.append(Link("Compare", urls.COMPARISON))
-    return (*links, *(Link(page.title, page.path) for page in content if page.path != urls.HOME))
-
-
-def _plan_tasks(
-    boards: Sequence[Board], common: str, gatherer: Gatherer, renderer: Renderer
-) -> tuple[list[Job], list[_File]]:
-    jobs, files = [], []
-    for board in boards:
-        gatherer.task_records(board.task)  # reading them names the damaged ones, even if no page is made
-        shared = fingerprint(common, fingerprints.of_task(board.task, gatherer.store))
-        kernels = {
-            entry: fingerprint(fingerprints.of_kernel(entry.kernel, gatherer.store), entry.results)
-            for entry in board.entries
-        }
-        jobs += [
-            Job(entry, place, fingerprint(shared, kernels[entry], place))
-            for entry, place in placements(board)
-        ]
-        whole = fingerprint(shared, *kernels.values())
-        files.append(_File(urls.task(board.task), whole, partial(task_page, board, gatherer, renderer)))
-        files.append(_File(urls.task_data(board.task), whole, partial(shared_script, board, gatherer)))
-    return jobs, files
-
-
-def _overview_files(
-    boards: Sequence[Board], content: Sequence[ContentPage], everything: str, renderer: Renderer
-) -> Iterator[_File]:
-    site, overview = renderer.site, Overview(boards, renderer)
-    intro = next((page for page in content if page.path == urls.HOME), None)
-    yield _File(
-        urls.HOME,
-        fingerprint(everything, intro),
-        partial(overview.leaderboard, urls.HOME, site.device, intro),
-    )
-    for device in site.devices[1:]:
-        path = urls.leaderboard(device)
-        yield _File(path, everything, partial(overview.leaderboard, path, device, None))
-    if any(link.path == urls.COMPARISON for link in site.navigation):
-        yield _File(urls.COMPARISON, everything, overview.comparison)
-    yield _File(urls.EXPLORER, everything, overview.explorer)
-    yield _File(urls.EXPLORER_DATA, everything, partial(explorer_script, boards, site.devices))
-    yield _File(urls.EXPORT, everything, partial(export_csv, boards))
-    for page in content:
-        if page is not intro:
-            yield _File(page.path, "", partial(renderer.render, "page.html", page.path, page=page))
-
-
-def _support_files(
-    boards: Sequence[Board], pages: list[str], templates: dict[str, Path], renderer: Renderer
-) -> Iterator[_File]:
-    base_url = renderer.site.base_url
-    for name, file in templates.items():
-        if name.startswith("static/"):
-            yield _File(name, "", partial(read_bytes, file))
-    help_texts = {f"{info.group}/{info.label}": info.help for info in KNOWN_METRICS.values()}
-    yield _File(urls.METRIC_HELP, "", partial(data_script, "sitegenHelp", help_texts))
-    tasks = [(board.task.slug, board.task.title) for board in boards]
-    base_path = urlsplit(base_url).path.rstrip("/") + "/" if base_url else ""
-    yield _File(
-        urls.NOT_FOUND,
-        "",
-        partial(renderer.render, "404.html", urls.NOT_FOUND, tasks=tasks, base_path=base_path),
-    )
-    if not base_url:
-        return  # a sitemap holds whole addresses
-    parts = {urls.SITEMAP: pages}
-    if len(pages) > _SITEMAP_LIMIT:
-        starts = enumerate(range(0, len(pages), _SITEMAP_LIMIT), 1)
-        parts = {urls.sitemap_part(number): pages[start : start + _SITEMAP_LIMIT] for number, start in starts}
-        index = partial(renderer.render, "sitemap.xml", urls.SITEMAP, pages=list(parts), index=True)
-        yield _File(urls.SITEMAP, "", index)
-    for path, listed in parts.items():
-        yield _File(path, "", partial(renderer.render, "sitemap.xml", path, pages=listed, index=False))
+    return BuildReport(len(pages), sum(map(urls.is_kernel, pages)), written, removed, size, tuple(warnings))

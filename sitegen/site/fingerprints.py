@@ -3,12 +3,15 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import sitegen
-from sitegen.model import Kernel, Task
-from sitegen.site.templating import read_bytes
+from sitegen.model import Collection, Kernel, Settings, Task
+from sitegen.site.content import ContentPage, content_pages
+from sitegen.site.reproduce import publishable
+from sitegen.site.templating import read_bytes, template_files
 from sitegen.store import Store
 
 _PACKAGES_THAT_SHAPE_PAGES = ("analysis", "model", "parsers", "site", "store")
@@ -26,32 +29,62 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:16]
 
 
-def of_renderer(templates: dict[str, Path]) -> str:
-    """Changes with sitegen's own code, the libraries that write markup, and any template."""
+@dataclass(frozen=True)
+class Inputs:
+    templates: dict[str, Path]
+    content: list[ContentPage]
+    renderer: str  # changes with sitegen's code, the libraries that write markup, templates and options
+    tasks: dict[str, str]  # by slug
+    kernels: dict[str, str]  # by id
+    whole: str
+
+
+def read_inputs(collection: Collection, store: Store, settings: Settings) -> Inputs:
+    content, templates = content_pages(settings.root), template_files(settings.root)
     package = Path(sitegen.__file__).parent
     code = [path for name in _PACKAGES_THAT_SHAPE_PAGES for path in sorted((package / name).rglob("*.py"))]
-    names = sorted(name for name in templates if not name.startswith("static/"))
-    files = [*code, *(templates[name] for name in names)]
-    return fingerprint(names, *map(version, _LIBRARIES), *map(read_bytes, files))
+    texts = {name: fingerprint(read_bytes(path)) for name, path in sorted(templates.items())}
+    markup = {name: text for name, text in texts.items() if not name.startswith("static/")}
+    options = (
+        settings.title,
+        settings.base_url,
+        settings.top,
+        publishable(settings.tasks or "", settings.root),
+    )
+    renderer = fingerprint(options, markup, *map(version, _LIBRARIES), *map(read_bytes, code))
+
+    every_task = {task.slug: task for task in (*collection.tasks, *(k.task for k in collection.kernels))}
+    tasks = {slug: _of_task(task, store) for slug, task in every_task.items()}
+    kernels = {kernel.id: _of_kernel(kernel, store) for kernel in collection.kernels}
+    subjects = "".join(sorted([*tasks.values(), *kernels.values()]))
+    whole = fingerprint(renderer, texts, content, settings.gpu, len(collection.kernels), subjects)
+    return Inputs(templates, content, renderer, tasks, kernels, whole)
 
 
-def of_task(task: Task, store: Store) -> str:
+def _of_task(task: Task, store: Store) -> str:
     fields = task.name, task.slug, task.title, task.level, task.number, task.digest
-    readable = [path for path in store.files(task) if path not in store.problems]
-    return fingerprint(fields, task.display_source, *_names(readable))
+    return fingerprint(fields, task.display_source, _stored(store.files(task)))
 
 
-def of_kernel(kernel: Kernel, store: Store) -> str:
+def _of_kernel(kernel: Kernel, store: Store) -> str:
     fields = kernel.id, kernel.name, kernel.entrant, kernel.language.value, kernel.sample, kernel.origin
     headers = [name for name, _ in kernel.headers]
     claims = vars(kernel.reported).values() if kernel.reported else ()
     texts = [claim for claim in claims if isinstance(claim, str)]
     figures = [claim if not isinstance(claim, str) else "" for claim in claims]
+    credit = tuple(vars(kernel.credit).values()) if kernel.credit else ()
     return fingerprint(
-        (fields, kernel.digest, headers, kernel.credit, figures), *texts, *_names(store.files(kernel))
+        (fields, kernel.digest, headers, credit, figures, _stored(store.files(kernel))), *texts
     )
 
 
-def _names(paths: Iterable[str]) -> list[str]:
-    """Stored files never change, so their names stand for their content."""
-    return sorted(path.rpartition(os.sep)[2] for path in paths)
+def _stored(paths: Iterable[str]) -> list[tuple[str, int]]:
+    """Stored files never change, so a name stands for the content. The size shows nearly all damage."""
+    return sorted((path.rpartition(os.sep)[2], _size(path)) for path in paths)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size  # noqa: PTH116 (Path costs more than the call)
+    except OSError:
+        return -1

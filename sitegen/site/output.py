@@ -28,6 +28,7 @@ class FileState(NamedTuple):
 class Manifest:
     base_url: str
     files: dict[str, FileState]  # by path from the site's root; the manifest itself isn't listed
+    inputs: str = ""  # a fingerprint of all that the site was made from
 
 
 class Staged(NamedTuple):
@@ -41,7 +42,7 @@ def read_manifest(out: Path) -> Manifest | None:
     try:
         document = json.loads((out / MANIFEST).read_bytes())
         files = {path: FileState(*state) for path, state in document["files"].items()}
-        return Manifest(document["base_url"], files)
+        return Manifest(document["base_url"], files, document.get("inputs", ""))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -74,7 +75,7 @@ class OutputFolder:
     def __init__(self, out: Path) -> None:
         self.out = out
         manifest = read_manifest(out)
-        self._before = manifest.files if manifest else {}
+        self._before, self._inputs = (manifest.files, manifest.inputs) if manifest else ({}, "")
         self._sizes = dict(_scan(str(out)))
         if strangers := sorted(self._sizes.keys() - self._before.keys()):
             more = f" and {len(strangers) - 1} more" if len(strangers) > 1 else ""
@@ -85,6 +86,15 @@ class OutputFolder:
         self.files: dict[str, FileState] = {}
         self._claimed: dict[str, str] = {}
         self._waiting: dict[str, str] = {}
+
+    def keep_all(self, inputs: str) -> bool:
+        """True if the site was made from these inputs and is whole, so that there is nothing to do."""
+        if inputs == self._inputs and self._sizes == {
+            path: state.size for path, state in self._before.items()
+        }:
+            self.files = self._before
+            return True
+        return False
 
     def claim(self, path: str, fingerprint: str) -> bool:
         """Reserve `path`, and say whether its file must be made."""
@@ -105,12 +115,12 @@ class OutputFolder:
             if waiting_as:
                 self._waiting[path] = waiting_as
 
-    def commit(self, base_url: str) -> tuple[int, int]:
+    def commit(self, base_url: str, inputs: str) -> tuple[int, int]:
         """Move the staged files in and remove stale ones; returns how many of each."""
         stale = sorted(self._sizes.keys() - self.files.keys())
         with _writing(self.out):
             # Both manifests are written first: after that, a full disk can't stop the build halfway.
-            final = self._stage_manifest(Manifest(base_url, self.files), "final")
+            final = self._stage_manifest(Manifest(base_url, self.files, inputs), "final")
             if self._waiting or stale:
                 # Should the build die here, the next one still owns every file and makes these again.
                 unsettled = dict.fromkeys([*stale, *self._waiting], FileState("", 0))
@@ -129,7 +139,7 @@ class OutputFolder:
 
     def _stage_manifest(self, manifest: Manifest, name: str) -> Path:
         path = self.out / STAGING / name
-        document = {"format": 1, "base_url": manifest.base_url, "files": manifest.files}
+        document = {"format": 1, **vars(manifest)}
         path.write_bytes(json.dumps(document, sort_keys=True, separators=(",", ":")).encode())
         return path
 

@@ -41,6 +41,14 @@ def sitemap_part(number: int) -> str:
     return f"sitemap-{number}.xml"
 
 
+def is_page(path: str) -> bool:
+    return path.endswith(".html") and path != NOT_FOUND and not path.startswith("static/")
+
+
+def is_kernel(path: str) -> bool:
+    return path.startswith("kernels/")
+
+
 def root_from(path: str) -> str:
     return "../" * path.count("/")
 
@@ -49,7 +57,7 @@ def absolute(base_url: str, path: str) -> str:
     """Empty without a base URL."""
     if not base_url:
         return ""
-    if not path.startswith("kernels/"):
+    if not is_kernel(path):
         path = re.sub(r"(^|/)index\.html$", r"\1", path)
     return f"{base_url.rstrip('/')}/{path}"
 

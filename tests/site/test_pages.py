@@ -8,7 +8,7 @@ import pytest
 
 from sitegen.errors import UserError
 from sitegen.model import PROTOCOL, Audit, Reported, Verdict
-from sitegen.site import build
+from sitegen.site import files
 from tests.site.made_up import GPU, NASTY, OTHER_GPU, claim, collect, judge, make_kernel, make_task, save
 
 
@@ -132,7 +132,7 @@ def test_sitemap_lists_every_page(shown):
 
 
 def test_long_sitemap_is_split(project, monkeypatch):
-    monkeypatch.setattr(build, "_SITEMAP_LIMIT", 3)
+    monkeypatch.setattr(files, "_SITEMAP_LIMIT", 3)
     report = project.build(collect(make_kernel(make_task(), "k")), base_url="https://example.org/")
     parts = [locations(project.out / Path(part).name) for part in locations(project.out / "sitemap.xml")]
     assert (max(map(len, parts)), sum(map(len, parts))) == (3, report.pages)

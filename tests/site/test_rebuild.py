@@ -10,6 +10,7 @@ from sitegen.errors import UserError
 from sitegen.model import Lint, NsightProfile
 from sitegen.site import kernel_page, output, workers
 from sitegen.site.output import MANIFEST, read_manifest
+from sitegen.store import Store
 from tests.site.made_up import claim, collect, judge, launch, make_kernel, make_task, save
 from tests.site.pages import Project
 
@@ -28,6 +29,19 @@ def test_rebuild_with_nothing_changed_makes_and_writes_no_page(project, monkeypa
     project.build(ALL)
     monkeypatch.setattr(kernel_page, "read_details", None)
     assert changed_by(project, ALL) == set()
+
+
+def test_idle_rebuild_reads_no_run_yet_notices_damage_and_assets(project, monkeypatch):
+    run = judge(project.store, A, 2.0)
+    first = project.build(ALL)
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "records", None)
+        assert project.build(ALL) == replace(first, written=0)
+    project.write("templates/static/extra.css", "")
+    assert changed_by(project, ALL) == {"static/extra.css", MANIFEST}
+    run.write_text("{")
+    assert str(run) in project.build(ALL).warnings[0]
+    assert "not-run" in project.page("kernels/scale/a.html").meta("og:title")
 
 
 def test_editing_a_kernel_rewrites_only_what_shows_it(project):

@@ -1,0 +1,144 @@
+"""Decide which files the site has and which of them must be made again, then make those."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from sitegen.analysis.comparison import entrants_of
+from sitegen.analysis.metrics import KNOWN_METRICS
+from sitegen.analysis.ranking import Board, boards_of
+from sitegen.analysis.results import devices_by_coverage
+from sitegen.model import Collection, Settings
+from sitegen.site import urls
+from sitegen.site.content import ContentPage
+from sitegen.site.export import export_csv
+from sitegen.site.fingerprints import Inputs, fingerprint
+from sitegen.site.gather import Gatherer
+from sitegen.site.output import OutputFolder, stage
+from sitegen.site.overview import Overview
+from sitegen.site.placement import placements
+from sitegen.site.scripts import data_script, explorer_script
+from sitegen.site.task_page import shared_script, task_page
+from sitegen.site.templating import Link, Renderer, Site, read_bytes
+from sitegen.site.workers import Job, making_kernel_pages
+from sitegen.store import Store
+
+_SITEMAP_LIMIT = 50_000  # addresses in one file, by the protocol
+
+
+class _File(NamedTuple):
+    path: str
+    fingerprint: str  # empty for a file that is cheaper to make than to fingerprint
+    make: Callable[[], str | bytes]
+
+
+def make_files(
+    collection: Collection, store: Store, settings: Settings, inputs: Inputs, output: OutputFolder
+) -> list[str]:
+    """Stage every file that is out of date. Returns warnings."""
+    gatherer = Gatherer(store)
+    entries = [gatherer.entry(kernel) for kernel in collection.kernels]
+    devices = devices_by_coverage(entries, settings.gpu)
+    boards = boards_of(collection.tasks, entries, devices, settings.top)
+    site = Site(settings.title, settings.base_url, _navigation(boards, inputs.content), tuple(devices))
+    renderer = Renderer(settings.root, site)
+
+    common = fingerprint(inputs.renderer, site)
+    jobs, files = _plan_tasks(boards, inputs, common, gatherer, renderer)
+    everything = fingerprint(common, *(file.fingerprint for file in files))
+    files += _overview_files(boards, inputs.content, everything, renderer)
+    pages = [file.path for file in files if file.path.endswith(".html")]
+    pages += [urls.kernel(job.entry.kernel) for job in jobs]
+    files += _support_files(boards, sorted(pages), inputs.templates, renderer)
+
+    due_files = [file for file in files if output.claim(file.path, file.fingerprint)]
+    due_jobs = [job for job in jobs if output.claim(urls.kernel(job.entry.kernel), job.fingerprint)]
+    warnings = []
+    with making_kernel_pages(due_jobs, gatherer, renderer, settings) as batches:
+        output.add(stage(settings.out, file.path, file.fingerprint, file.make()) for file in due_files)
+        for batch in batches:
+            output.add(batch.files)
+            warnings += batch.warnings
+    if settings.gpu and not devices:
+        warnings.append(f"--gpu {settings.gpu} has no effect: none of these kernels has been measured.")
+    return list(dict.fromkeys([*store.problems.values(), *warnings]))
+
+
+def _navigation(boards: Sequence[Board], content: Sequence[ContentPage]) -> tuple[Link, ...]:
+    links = [Link("Leaderboard", urls.HOME), Link("Explorer", urls.EXPLORER)]
+    if len(entrants_of(boards)) > 1:
+        links.append(Link("Compare", urls.COMPARISON))
+    return (*links, *(Link(page.title, page.path) for page in content if page.path != urls.HOME))
+
+
+def _plan_tasks(
+    boards: Sequence[Board], inputs: Inputs, common: str, gatherer: Gatherer, renderer: Renderer
+) -> tuple[list[Job], list[_File]]:
+    jobs, files = [], []
+    for board in boards:
+        gatherer.task_records(board.task)  # reading them names the damaged ones, even if no page is made
+        shared = fingerprint(common, inputs.tasks[board.task.slug])
+        kernels = {
+            entry: fingerprint(inputs.kernels[entry.kernel.id], entry.results) for entry in board.entries
+        }
+        jobs += [
+            Job(entry, place, fingerprint(shared, kernels[entry], place))
+            for entry, place in placements(board)
+        ]
+        whole = fingerprint(shared, *kernels.values())
+        files.append(_File(urls.task(board.task), whole, partial(task_page, board, gatherer, renderer)))
+        files.append(_File(urls.task_data(board.task), whole, partial(shared_script, board, gatherer)))
+    return jobs, files
+
+
+def _overview_files(
+    boards: Sequence[Board], content: Sequence[ContentPage], everything: str, renderer: Renderer
+) -> Iterator[_File]:
+    site, overview = renderer.site, Overview(boards, renderer)
+    intro = next((page for page in content if page.path == urls.HOME), None)
+    yield _File(
+        urls.HOME,
+        fingerprint(everything, intro),
+        partial(overview.leaderboard, urls.HOME, site.device, intro),
+    )
+    for device in site.devices[1:]:
+        path = urls.leaderboard(device)
+        yield _File(path, everything, partial(overview.leaderboard, path, device, None))
+    if any(link.path == urls.COMPARISON for link in site.navigation):
+        yield _File(urls.COMPARISON, everything, overview.comparison)
+    yield _File(urls.EXPLORER, everything, overview.explorer)
+    yield _File(urls.EXPLORER_DATA, everything, partial(explorer_script, boards, site.devices))
+    yield _File(urls.EXPORT, everything, partial(export_csv, boards))
+    for page in content:
+        if page is not intro:
+            yield _File(page.path, "", partial(renderer.render, "page.html", page.path, page=page))
+
+
+def _support_files(
+    boards: Sequence[Board], pages: list[str], templates: dict[str, Path], renderer: Renderer
+) -> Iterator[_File]:
+    base_url = renderer.site.base_url
+    for name, file in templates.items():
+        if name.startswith("static/"):
+            yield _File(name, "", partial(read_bytes, file))
+    help_texts = {f"{info.group}/{info.label}": info.help for info in KNOWN_METRICS.values()}
+    yield _File(urls.METRIC_HELP, "", partial(data_script, "sitegenHelp", help_texts))
+    tasks = [(board.task.slug, board.task.title) for board in boards]
+    base_path = urlsplit(base_url).path.rstrip("/") + "/" if base_url else ""
+    yield _File(
+        urls.NOT_FOUND,
+        "",
+        partial(renderer.render, "404.html", urls.NOT_FOUND, tasks=tasks, base_path=base_path),
+    )
+    if not base_url:
+        return  # a sitemap holds whole addresses
+    parts = {urls.SITEMAP: pages}
+    if len(pages) > _SITEMAP_LIMIT:
+        starts = enumerate(range(0, len(pages), _SITEMAP_LIMIT), 1)
+        parts = {urls.sitemap_part(number): pages[start : start + _SITEMAP_LIMIT] for number, start in starts}
+        index = partial(renderer.render, "sitemap.xml", urls.SITEMAP, pages=list(parts), index=True)
+        yield _File(urls.SITEMAP, "", index)
+    for path, listed in parts.items():
+        yield _File(path, "", partial(renderer.render, "sitemap.xml", path, pages=listed, index=False))
