@@ -1,6 +1,6 @@
 """Join a loaded kernel to its task, so that it is called exactly as the reference is."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,17 +11,38 @@ from sitegen.evaluation.program import TaskProgram
 
 Signature = list[tuple[str, list[int]]]  # the name and shape of each tensor in the reference's state
 
+_TABLES = ("_parameters", "_buffers", "_modules")
+
 
 def state_of(model: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Parameters, buffers and plain tensor attributes, each once."""
+    """Parameters and buffers, then the tensors that torch doesn't know of, each once."""
     state: dict[str, torch.Tensor] = {**dict(model.named_parameters()), **dict(model.named_buffers())}
     seen = {id(tensor) for tensor in state.values()}
-    for prefix, module in model.named_modules():
-        for name, value in vars(module).items():
-            if isinstance(value, torch.Tensor) and id(value) not in seen:
-                seen.add(id(value))
-                state[f"{prefix}.{name}".lstrip(".")] = value
+    state.update(_unregistered(model, "", seen))
     return state
+
+
+def _unregistered(value: object, name: str, seen: set[int]) -> Iterator[tuple[str, torch.Tensor]]:
+    """Tasks also keep weights in plain attributes, lists and dicts, and in modules inside those."""
+    if id(value) in seen:
+        return
+    members: Iterable[tuple[object, object]]
+    if isinstance(value, torch.nn.Module):
+        attributes = dict(vars(value))
+        registered = [pair for table in _TABLES for pair in attributes.pop(table).items()]
+        members = [*attributes.items(), *registered]
+    elif isinstance(value, dict):
+        members = value.items()
+    elif isinstance(value, list | tuple):
+        members = enumerate(value)
+    elif isinstance(value, torch.Tensor):
+        members = ()
+        yield name, value
+    else:
+        return
+    seen.add(id(value))
+    for key, member in members:
+        yield from _unregistered(member, f"{name}.{key}".lstrip("."), seen)
 
 
 def pin_state(model: torch.nn.Module, state: Iterable[torch.Tensor | None]) -> Callable[[], None]:

@@ -1,4 +1,4 @@
-"""Rough time and disk for a job, from what the archive's kernels cost on an H100 with 16 cores."""
+"""Rough time and disk for a job, from what the archive's kernels cost on an H200 with 16 cores."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from sitegen.model import Kernel, Language
 
 _UNIT_SECONDS = 50.0  # to parse torch's headers, however few kernels share them
 _COMPILE_CPU_SECONDS = 2.5
-_JUDGE_SECONDS, _TASK_SECONDS = 0.6, 1.5
+_JUDGE_SECONDS, _TASK_SECONDS = 0.6, 0.7
 BASELINE_SECONDS, PROFILE_SECONDS, LINT_SECONDS = 5.0, 2.0, 1.0
 _RUN_BYTES, _PROFILE_BYTES, _BUILD_BYTES = 4_000, 8_000, 250_000
 

@@ -177,7 +177,7 @@ def _say_nothing_is_measured(reason: str, kernels: list[Kernel], store: Store, s
 def _say_estimate(kernels: list[Kernel], devices: int, settings: Settings) -> None:
     if not kernels:
         return
-    say(f"Verdicts: about {spoken_duration(estimate.judging_seconds(kernels, devices))}, at an H100's pace.")
+    say(f"Verdicts: about {spoken_duration(estimate.judging_seconds(kernels, devices))}, at an H200's pace.")
     tasks = len({kernel.task.digest for kernel in kernels})
     if "compile" in settings.baselines:
         say(f"torch.compile: about {spoken_duration(tasks * estimate.BASELINE_SECONDS / devices)}.")

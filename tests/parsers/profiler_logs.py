@@ -10,8 +10,9 @@ SOURCE = (_FOLDER / "profiled_kernel.cu").read_text()
 NCU = gzip.decompress((_FOLDER / "ncu.csv.gz").read_bytes()).decode()
 RACECHECK = (_FOLDER / "racecheck.txt").read_text()
 MEMCHECK_CLEAN = (_FOLDER / "memcheck_clean.txt").read_text()
+MEMCHECK_OTHER_KERNEL = (_FOLDER / "memcheck_error.txt").read_text()  # an H200, and a kernel in a shared unit
 
-# Not recorded: written in the tool's format.
+# Not recorded: the format of the above, for this source and two threads.
 MEMCHECK_ERROR = (
     "========= COMPUTE-SANITIZER\n"
     + "".join(

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitegen.parsers.sanitizer import Place, SanitizerLog, parse_sanitizer
-from tests.parsers.profiler_logs import MEMCHECK_CLEAN, MEMCHECK_ERROR, RACECHECK
+from tests.parsers.profiler_logs import MEMCHECK_CLEAN, MEMCHECK_ERROR, MEMCHECK_OTHER_KERNEL, RACECHECK
 
 
 def test_a_clean_run():
@@ -22,6 +22,13 @@ def test_a_race_that_is_only_a_warning_and_has_no_lines():
     )
     (fault,) = parse_sanitizer(text).faults
     assert (fault.severity, [place.line for place in fault.places]) == ("warning", [None, None])
+
+
+def test_a_recorded_memory_error_has_its_line():
+    log = parse_sanitizer(MEMCHECK_OTHER_KERNEL)
+    (fault,) = log.faults
+    assert fault.message.startswith("Invalid __global__ read of size 4 bytes: access is out of bounds")
+    assert ([place.line for place in fault.places], log.finished) == ([4], True)
 
 
 def test_a_memory_error_is_told_once_for_all_its_threads():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from sitegen.analysis.evidence import Evidence, Finding, Severity
-from sitegen.analysis.rules import claims, hardware, host, speed, trust
+from sitegen.analysis.rules import claims, hardware, host, shared_memory, speed, trust
 
 Rule = Callable[[Evidence], Iterator[Finding]]
 
@@ -13,6 +13,7 @@ _ALWAYS: tuple[Rule, ...] = (
     claims.implausible_time,
     claims.large_difference,
     trust.sanitizer_errors,
+    shared_memory.unzeroed_shared_sum,
     trust.verdict_flags,
     trust.no_global_function,
 )

@@ -72,7 +72,8 @@ class Reference:
         self._state = list(state.values())
         self._restore_state = pin_state(self.model, self._state)
         self._weights = {Weights.OWN: [tensor.detach().clone() for tensor in self._state]}
-        self._learned = {id(tensor) for tensor in (*self.model.parameters(), *self.model.buffers())}
+        parameters = (tensor for tensor in self._state if isinstance(tensor, torch.nn.Parameter))
+        self._learned = {id(tensor) for tensor in (*parameters, *self.model.buffers())}
         self._mode = ""
         self._seed = seed
 

@@ -20,7 +20,7 @@ _libc = ctypes.CDLL(None)
 
 
 def placements_for(size: int) -> int:
-    """Where a tensor lies shifts a call by a tenth of a microsecond, so small ones take turns at addresses."""
+    """Where a tensor lies shifts a call by a tenth of a microsecond, so small ones move about."""
     return _PLACEMENTS if size <= _SMALL_BYTES else 1
 
 

@@ -25,6 +25,7 @@ from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Load, Recoll
 
 _LATE_WORK_SECONDS = 0.25
 _MOST_ACTIVITIES = 20_000
+_NOT_THE_KERNELS = ("/sitegen/evaluation/", "/torch/nn/modules/module.py", "<frozen importlib")
 
 
 def serve(judge: Channel) -> None:
@@ -38,13 +39,20 @@ def serve(judge: Channel) -> None:
             with torch.no_grad():
                 reply = session.handle(request, descriptors)
         except Exception as error:
-            traceback.print_exc()
+            _log(error)
             reply = {"error": f"{type(error).__name__}: {error}"[:4000]}
         with contextlib.suppress(OSError, ValueError):
             sys.stdout.flush()
             sys.stderr.flush()
         ctypes.pythonapi.fflush(None)
         judge.reply({**reply, "tampered": tampered()})
+
+
+def _log(error: Exception) -> None:
+    """With only the frames that concern the kernel's author."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not any(part in frame.filename for part in _NOT_THE_KERNELS)]
+    print(*traceback.format_list(theirs), *traceback.format_exception_only(error), sep="", file=sys.stderr)
 
 
 class Session:
