@@ -115,7 +115,7 @@ class OutputFolder:
             if waiting_as:
                 self._waiting[path] = waiting_as
 
-    def commit(self, base_url: str, inputs: str) -> tuple[int, int]:
+    def commit(self, base_url: str, inputs: str = "") -> tuple[int, int]:
         """Move the staged files in and remove stale ones; returns how many of each."""
         stale = sorted(self._sizes.keys() - self.files.keys())
         with _writing(self.out):
