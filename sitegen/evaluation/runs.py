@@ -2,7 +2,7 @@
 
 from sitegen.evaluation.compiling import Build
 from sitegen.evaluation.device import Device
-from sitegen.evaluation.jobs import Job, JudgeKernel
+from sitegen.evaluation.jobs import Job, JudgeKernel, TimeCompiled
 from sitegen.model import PROTOCOL, CompileBaseline, Record, Run, Verdict
 
 
@@ -26,12 +26,15 @@ def failure_of(job: Job, device: Device, reason: str) -> Record:
     """For a fault of the harness, the machine or the task. The job is tried again next time."""
     if isinstance(job, JudgeKernel):
         return run_of(job.build, device, job.settings, Verdict.NOT_RUN, reason)
-    environment = device.environment
+    return baseline_of(job, device, reason)
+
+
+def baseline_of(job: TimeCompiled, device: Device, unavailable: str = "") -> CompileBaseline:
     return CompileBaseline(
         task=job.task.digest,
-        device=environment.device,
+        device=device.environment.device,
         protocol=PROTOCOL,
-        torch=environment.torch,
+        torch=device.environment.torch,
         mode=job.mode,
-        unavailable=reason,
+        unavailable=unavailable,
     )

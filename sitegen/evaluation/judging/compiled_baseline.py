@@ -1,5 +1,7 @@
 """Time the reference under torch.compile, by the same method as everything else."""
 
+from dataclasses import replace
+
 import torch
 
 from sitegen.evaluation.isolation import scrub_log
@@ -11,31 +13,24 @@ from sitegen.evaluation.judging.ruling import Ruling
 from sitegen.evaluation.judging.statistics import median
 from sitegen.evaluation.judging.task_file import TaskFile
 from sitegen.evaluation.judging.timing import rounded
-from sitegen.model import PROTOCOL, CompileBaseline, Verdict
+from sitegen.evaluation.runs import baseline_of
+from sitegen.model import CompileBaseline, Verdict
 
 _WARM_UPS, _SAMPLES = 3, 24
 
 
 def time_compiled(bench: Bench, task: TaskFile, job: TimeCompiled) -> CompileBaseline:
-    samples: list[float] = []
-    unavailable = ""
     try:
         samples = _samples(bench, task, job)
     except (Ruling, torch.OutOfMemoryError):
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
-        unavailable = scrub_log(f"{COMPILE_FAILED}: {type(error).__name__}: {cause}", 300)
-    environment = bench.device.environment
-    return CompileBaseline(
-        task=job.task.digest,
-        device=environment.device,
-        protocol=PROTOCOL,
-        torch=environment.torch,
-        mode=job.mode,
-        runtime_ms=rounded(median(samples)) if samples else None,
-        samples_ms=tuple(samples),
-        unavailable=unavailable,
+        return baseline_of(
+            job, bench.device, scrub_log(f"{COMPILE_FAILED}: {type(error).__name__}: {cause}", 300)
+        )
+    return replace(
+        baseline_of(job, bench.device), runtime_ms=rounded(median(samples)), samples_ms=tuple(samples)
     )
 
 
