@@ -22,6 +22,7 @@ from sitegen.sources import load_collection
 
 PARTS = ("explorer", "hugo", "scaling", "store")
 _LARGEST_TASK = 5000  # at the archive's size
+_FIRST_FRAME = "() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
 _KEYSTROKE = """async (text) => {
     const [field, start] = [document.querySelector("[name=q]"), performance.now()];
     field.value = text;
@@ -110,9 +111,11 @@ def _at_most(what: str, value: float, target: float) -> str:
 
 
 def _explorer(bench: Bench) -> list[str]:
+    os.sync()  # or the browser would compete with writing the site out
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((bench.folder / "site" / "explorer.html").as_uri())
+        page.evaluate(_FIRST_FRAME)  # nobody types into a page before it is drawn
         query = "tiled warp base 12"
         texts = [query[:length] for length in (*range(1, len(query)), *range(len(query), -1, -1))]
         slowest = max(page.evaluate(_KEYSTROKE, text) for text in texts)

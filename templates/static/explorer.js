@@ -1,6 +1,6 @@
 // Search, filter and sort every kernel. The address holds the state, and only a screenful of rows is drawn.
 (() => {
-  const PAGE = 40; // laying rows out costs far more than finding them
+  const PAGE = 25; // laying rows out costs far more than finding them
   const FAILED = new Set(["wrong", "rejected", "build-failed", "crashed", "timeout"]);
   const NOT_RUN = { verdict: "not-run", flags: 0, speedup: null, time: null };
   const data = window.sitegenKernels;
@@ -69,8 +69,7 @@
     return orders.get(key);
   }
 
-  function matching(state, device) {
-    const words = searchable(state.q).split(/\s+/).filter(Boolean);
+  function filtered(state, device) {
     const flag = state.flag ? 1 << data.flags.indexOf(state.flag) : 0;
     return sorted(state.sort, device).filter((kernel) => {
       const { verdict, flags } = kernel.results[device] ?? NOT_RUN;
@@ -80,10 +79,24 @@
         (!state.entrant || kernel.entrant === state.entrant) &&
         (!state.reported || kernel.reported === state.reported) &&
         (!state.verdict || verdict === state.verdict || (state.verdict === "failed" && FAILED.has(verdict))) &&
-        (!flag || flags & flag) &&
-        words.every((word) => kernel.text.includes(word))
+        (!flag || flags & flag)
       );
     });
+  }
+
+  // One more letter only narrows a search, so each starts from the longest that it extends.
+  let filters, searches;
+  function matching({ q, ...state }, device) {
+    if (filters !== JSON.stringify(state)) searches = [["", filtered(state, device)]];
+    filters = JSON.stringify(state);
+    const query = searchable(q);
+    searches = searches.filter(([earlier]) => query.startsWith(earlier));
+    const [longest, candidates] = searches.at(-1);
+    if (longest === query) return candidates;
+    const newWords = query.split(/\s+/).filter((word) => !longest.includes(word));
+    const narrowed = candidates.filter((kernel) => newWords.every((word) => kernel.text.includes(word)));
+    searches.push([query, narrowed]);
+    return narrowed;
   }
 
   const escaped = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);

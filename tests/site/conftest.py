@@ -44,7 +44,8 @@ def tab(browser):
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("requestfailed", lambda request: faults.append(request.url))
+    # Changing the address cancels the icon's request, which is no fault.
+    page.on("requestfailed", lambda request: "ERR_ABORTED" in request.failure or faults.append(request.url))
     context.route(lambda url: not url.startswith(("file:", "http://127.0.0.1:")), lambda route: route.abort())
     yield page
     context.close()

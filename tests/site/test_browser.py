@@ -140,6 +140,16 @@ def test_explorer_addresses(tab, shown, query, expected):
     assert listed(tab) == expected
 
 
+def test_explorer_finds_the_same_however_a_search_was_typed(tab, project):
+    task = make_task()
+    project.build(collect(*(make_kernel(task, name) for name in ("ab_xy", "abc", "b_xyz", "q"))))
+    visit(tab, project, "explorer.html?sort=name")
+    steps = {"ab": "ab_xy abc", "abc": "abc", "ab x": "ab_xy", "xy": "ab_xy b_xyz", "xy xyz": "b_xyz"}
+    for text, names in {**steps, "": "ab_xy abc b_xyz q"}.items():
+        tab.get_by_label("Search").fill(text)
+        assert listed(tab) == names.split()
+
+
 def test_explorer_draws_only_a_screenful_of_a_large_collection(tab, project):
     task = make_task()
     kernels = [make_kernel(task, f"k{number}", reported=claim(1 + number / 100)) for number in range(30_615)]
@@ -149,7 +159,7 @@ def test_explorer_draws_only_a_screenful_of_a_large_collection(tab, project):
     visit(tab, project, "explorer.html")
     expect(tab.get_by_role("status")).to_have_text("30,615 of 30,615 kernels. As reported, not measured.")
     tab.get_by_role("button", name="Show more").click()
-    assert (len(listed(tab)), listed(tab)[0]) == (80, "k30614")
+    assert (len(listed(tab)), listed(tab)[0]) == (50, "k30614")
 
 
 def test_scripts_keep_a_collections_text_as_text(tab, hostile_site):
