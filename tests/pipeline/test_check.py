@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from sitegen.site.export import FIELDS
+from tests.evaluation.folders import evaluate, write_folder
 
 pytest.importorskip("torch", reason="judging needs torch")
 
@@ -68,6 +69,27 @@ def test_doctor_says_what_is_missing(tmp_path):
     done = sitegen("doctor", cwd=tmp_path)
     assert done.returncode == 1
     assert "No NVIDIA GPU was found" in done.stdout
+
+
+def test_local_headers_and_load_inline_of_one_name(tmp_path):
+    scaled = "at::Tensor forward(at::Tensor x) { return x.relu() * FACTOR; }"
+    inline = (
+        "from torch.utils.cpp_extension import load_inline\n"
+        "code = '#include <torch/csrc/utils/pybind.h>\\n#include <ATen/TensorOperators.h>\\n%s'\n"
+        "forward = load_inline('same', code, functions=['forward'], with_pytorch_error_handling=False,\n"
+        "                      no_implicit_headers=True).forward\n"
+    )
+    kernels = {
+        name: inline % scaled.replace("FACTOR", factor) for name, factor in [("one", "1"), ("two", "2")]
+    }
+    source = write_folder(tmp_path, kernels)
+    (source / "relu/factor.h").write_text("#define FACTOR 1\n")
+    (source / "relu/header.cpp").write_text(
+        f'#include <torch/extension.h>\n#include "factor.h"\n{scaled}\n'
+        'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }\n'
+    )
+    verdicts = {name: run.verdict for name, run in evaluate(source).runs.items()}
+    assert verdicts == {"one": "verified", "two": "wrong", "header": "verified"}
 
 
 def test_a_kernelbench_run_is_judged_against_its_problems(tmp_path):

@@ -62,6 +62,14 @@ def test_form(tmp_path, monkeypatch, form):
     assert all((tmp_path / "public" / row["url"]).exists() for row in rows)
 
 
+def test_a_save_to_disk_folder(tmp_path, monkeypatch):
+    from datasets import Dataset
+
+    monkeypatch.chdir(tmp_path)
+    Dataset.from_list(ROWS).save_to_disk("saved")
+    assert f"({len(ROWS)} of kernels)" in build("--source saved").output
+
+
 def test_a_truncated_file_is_one_line_and_leaves_the_site(tmp_path, monkeypatch):
     def site():
         return {file: file.read_bytes() for file in (tmp_path / "public").rglob("*") if file.is_file()}

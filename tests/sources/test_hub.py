@@ -7,7 +7,9 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 
+from sitegen.cli import main
 from sitegen.errors import UserError
 from tests.sources.mock_hub import MockHub
 from tests.sources.samples import ROWS, ids, load, load_rows, task_code, write
@@ -46,6 +48,21 @@ def session(tmp_path_factory):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), use_only, (hub.url, home)) as process:
         yield hub, lambda *sources, **settings: process.submit(load, *sources, **settings).result(120)
     hub.stop()
+
+
+def build_in(folder, source):
+    os.chdir(folder)
+    return CliRunner().invoke(main, ["build", "--no-evaluate", "--jobs", "1", "--source", source]).output
+
+
+def test_a_site_is_built_from_the_hub(tmp_path):
+    hub, spawn = MockHub(), multiprocessing.get_context("spawn")
+    hub.push(ARCHIVE, repository({"level_1": ROWS}))
+    with ProcessPoolExecutor(1, spawn, use_only, (hub.url, str(tmp_path / "hub"))) as process:
+        output = process.submit(build_in, tmp_path, f"hf:{ARCHIVE}").result(120)
+    hub.stop()
+    assert f"({len(ROWS)} of kernels)" in output
+    assert "CC BY 4.0" in (tmp_path / "public/index.html").read_text()
 
 
 def test_the_commit_is_pinned_until_an_update_is_asked_for(session, tmp_path):
