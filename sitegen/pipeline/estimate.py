@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sitegen.model import Kernel, Language
 
 _UNIT_SECONDS = 50.0  # to parse torch's headers, however few kernels share them
-_COMPILE_CPU_SECONDS = 2.5
+_COMPILE_CPU_SECONDS = 4.0
 _JUDGE_SECONDS, _TASK_SECONDS = 0.6, 0.7
 BASELINE_SECONDS, PROFILE_SECONDS, LINT_SECONDS = 5.0, 2.0, 1.0
 _RUN_BYTES, _PROFILE_BYTES, _BUILD_BYTES = 4_000, 8_000, 250_000
