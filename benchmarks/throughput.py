@@ -3,9 +3,9 @@
     python benchmarks/throughput.py --source level_1.parquet --limit 600 --baseline-count 16
 
 The usual way builds with torch.utils.cpp_extension.load, compares five draws with allclose and times 100
-calls. A sample is judged that way, and its rate is that of --jobs such processes kept busy, so a small
-sample can only favour it. Profiling is off on both sides. A resumed run adds to the time spent so far,
-and starts from cold caches again, so it can only come out slower.
+calls. A sample is judged that way, and its rate is that of --jobs such processes kept busy. Profiling is
+off on both sides. A resumed run adds to the time spent so far, and starts from cold caches again, so it
+can only come out slower.
 """
 
 import shutil
