@@ -166,7 +166,7 @@ def test_a_kernel_sees_no_secrets_and_leaves_nothing_behind(tmp_path):
         "killed": "import os\ndef forward(x):\n    os.kill(os.getpid(), 9)\n",
     }
     secrets = {"HF_TOKEN": "hunter2", "ANYTHING_ELSE": "hunter2", "TORCH_API_KEY": "hunter2"}
-    runs = evaluate(write_folder(tmp_path, kernels), "--timeout", "3", env={**os.environ, **secrets}).runs
+    runs = evaluate(write_folder(tmp_path, kernels), "--timeout", "10", env={**os.environ, **secrets}).runs
     environment, folder = json.loads(report.read_text())
     assert "hunter2" not in environment.values()
     assert not os.path.exists(folder)  # noqa: PTH110

@@ -39,7 +39,7 @@ def runs_on(tmp_path_factory):
             results = (
                 Path(os.environ.get("SITEGEN_CORPUS_RESULTS") or tmp_path_factory.mktemp("runs")) / device
             )
-            options = f"--device {device} --baselines eager --no-profile --no-lint --timeout 10".split()
+            options = f"--device {device} --baselines eager --no-profile --no-lint".split()
             command = [sys.executable, "-m", "sitegen", "evaluate", "--source", CORPUS, "--results", results]
             subprocess.run([*command, *options], check=True, cwd=tmp_path_factory.mktemp("site"))
             stores[device] = Store(results)

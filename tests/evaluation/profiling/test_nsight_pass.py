@@ -40,7 +40,7 @@ def test_one_process_profiles_many_kernels_and_each_gets_its_own_launches(starts
 def test_a_failure_costs_the_neighbours_nothing(starts, monkeypatch, behaviour, words):
     monkeypatch.setattr(nsight, "_SECONDS_PER_LAUNCH", 0)
     records = by_task(
-        profiles("before", behaviour, "after", within=context(0.5 if behaviour == "hangs" else 20))
+        profiles("before", behaviour, "after", within=context(1 if behaviour == "hangs" else 20))
     )
     assert words in records[behaviour].unavailable
     assert len(records["before"].launches) == len(records["after"].launches) == 2

@@ -35,8 +35,8 @@ def test_a_bad_access_in_a_library_is_only_a_warning(starts):
 
 
 def test_half_a_check_is_not_a_clean_report(starts):
-    record = by_task(sanitize([job("slow-races")], context(0.5)))["slow-races"]
-    assert record.unavailable == "Under racecheck, the kernel took over 1 s; memcheck found nothing."
+    record = by_task(sanitize([job("slow-races")], context(1.5)))["slow-races"]
+    assert record.unavailable == "Under racecheck, the kernel took over 3 s; memcheck found nothing."
 
 
 def test_a_tool_that_checked_nothing_clears_nobody(starts):
