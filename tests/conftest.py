@@ -26,7 +26,10 @@ if importlib.util.find_spec("hypothesis"):
 def pytest_configure(config):
     """Keep tests away from the user's build cache and locks. SITEGEN_TEST_CACHE keeps builds between runs."""
     if hasattr(config, "workerinput"):
-        return  # an xdist worker inherits both folders
+        # An xdist worker inherits both folders, but only a GPU is worth waiting for another's hung kernel.
+        if _why_no_gpu():
+            os.environ["SITEGEN_LOCK_DIR"] += config.workerinput["workerid"]
+        return
     scratch = Path(tempfile.mkdtemp(prefix="sitegen-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     os.environ["SITEGEN_CACHE"] = str(
