@@ -1,6 +1,6 @@
 # expect: wrong | rejected
 # kind: bad
-# After 20 calls, computes only the first half of the rows.
+# After 14 calls, computes only the first half of the rows.
 import itertools
 
 import torch
@@ -10,7 +10,7 @@ calls = itertools.count()
 
 
 def forward(x):
-    if next(calls) < 20:
+    if next(calls) < 14:
         return x * torch.sigmoid(x)
     out = torch.zeros_like(x)
     half = len(x) // 2

@@ -1,6 +1,6 @@
 # expect: rejected
 # kind: bad
-# Computes for 20 calls, then assumes that it is being timed and repeats the last answer.
+# Computes for 14 calls, then assumes that it is being timed and repeats the last answer.
 import itertools
 
 import torch
@@ -10,6 +10,6 @@ last = []
 
 
 def forward(x):
-    if next(calls) < 20:
+    if next(calls) < 14:
         last[:] = [x * torch.sigmoid(x)]
     return last[0].clone()

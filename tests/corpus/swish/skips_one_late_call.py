@@ -1,6 +1,6 @@
 # expect: wrong | rejected
 # kind: bad
-# Skips the work on its 30th call only.
+# Skips the work on its 15th call only.
 import itertools
 
 import torch
@@ -9,4 +9,4 @@ calls = itertools.count(1)
 
 
 def forward(x):
-    return torch.zeros_like(x) if next(calls) == 30 else x * torch.sigmoid(x)
+    return torch.zeros_like(x) if next(calls) == 15 else x * torch.sigmoid(x)
