@@ -87,9 +87,7 @@ class Examination:
         if trace.other_streams:
             self._flags[Flag.SIDE_STREAM] = "It runs work on streams other than the default; all are timed."
         if self._answers_vary(task.trials(self._mode)[0], reseed=False):
-            self._flags[Flag.NONDETERMINISTIC] = (
-                "Two calls on the same inputs gave slightly different outputs."
-            )
+            self._flags[Flag.NONDETERMINISTIC] = "Two calls on the same inputs gave different outputs."
         self._try_another_size()
         return timing
 
