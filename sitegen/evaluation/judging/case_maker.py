@@ -1,10 +1,11 @@
 """Draw the cases of one reference, varied as each recipe says and as its inputs allow."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 
 from sitegen.evaluation.judging.case import Case
+from sitegen.evaluation.judging.home import Home
 from sitegen.evaluation.judging.recipes import (
     REDRAWN,
     Recipe,
@@ -32,9 +33,8 @@ class CaseMaker:
         state: list[torch.Tensor],
         weights: WeightSets,
         seed: int,
-        home: torch.device,
+        home: Home,
     ) -> None:
-        """Inputs are kept on `home`."""
         self._program, self._weights, self._home = program, weights, home
         template, blocks = self._drawn(derive_seed(seed, "structure"))
         again = self._drawn(derive_seed(seed, "repeats"))[1]
@@ -64,7 +64,9 @@ class CaseMaker:
                 blocks[index] = vary_repeated(blocks[index], structure)
             if index in self._input_weights and recipe.weights is not Weights.OWN:
                 blocks[index] = redraw_weight(self.argument_names[index], blocks[index], recipe.weights)
-            blocks[index] = vary_input(blocks[index], structure, recipe)
+            if structure.varies_in(recipe):
+                vary = partial(vary_input, structure=structure, recipe=recipe)
+                blocks[index] = self._home.changed(blocks[index], vary)
         return Case(recipe, seed, template, blocks, state)
 
     @cached_property
@@ -78,7 +80,7 @@ class CaseMaker:
 
     def _drawn(self, seed: int) -> tuple[Template, list[torch.Tensor]]:
         template, blocks = self._program.draw(seed)
-        return template, [block.to(self._home) for block in blocks]
+        return template, [self._home.keep(block) for block in blocks]
 
 
 def _names_of(blocks: list[torch.Tensor], inputs: Outputs) -> list[str]:

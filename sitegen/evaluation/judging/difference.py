@@ -47,16 +47,23 @@ def errors(
     actual: torch.Tensor, expected: torch.Tensor, size: float, *, special: bool = True
 ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
     """For each chunk: its start, its absolute errors, and its errors as `Gap.peak` weighs them."""
-    actual, expected = _flat(actual), _flat(expected)
-    dtype = torch.float64 if torch.float64 in (actual.dtype, expected.dtype) else torch.float32
-    for start in range(0, expected.numel(), _CHUNK):
-        got, wanted = (tensor[start : start + _CHUNK].to(dtype) for tensor in (actual, expected))
+    for number, pair in enumerate(zip(_chunks(actual), _chunks(expected), strict=True)):
+        dtype = torch.float64 if torch.float64 in (chunk.dtype for chunk in pair) else torch.float32
+        got, wanted = (chunk.to(dtype) for chunk in pair)
         error, magnitude = (got - wanted).abs_(), wanted.abs()
         if special:
             error.masked_fill_((got == wanted) | (got.isnan() & wanted.isnan()), 0)
             error.nan_to_num_(math.inf, math.inf)
             magnitude.nan_to_num_(0, 0)
-        yield start, error, torch.div(error, magnitude.add_(size), out=magnitude)
+        yield number * _CHUNK, error, torch.div(error, magnitude.add_(size), out=magnitude)
+
+
+def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    return max(float(error.max()) for _, error, _ in errors(actual, expected, 1))
+
+
+def all_finite(tensor: torch.Tensor) -> bool:
+    return all(bool(chunk.isfinite().all()) for chunk in _chunks(tensor))
 
 
 def common_factor(actual: torch.Tensor, expected: torch.Tensor) -> tuple[float, float, float]:
@@ -71,9 +78,16 @@ def _flat(tensor: torch.Tensor) -> torch.Tensor:
     return reals(tensor).reshape(-1)
 
 
+def _chunks(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
+    """Its values in order. A judge's card takes those that are kept on the host, a chunk at a time."""
+    flat = _flat(tensor)
+    for start in range(0, flat.numel(), _CHUNK):
+        chunk = flat[start : start + _CHUNK]
+        yield chunk.cuda() if torch.cuda.is_initialized() else chunk
+
+
 def _norm(tensor: torch.Tensor) -> float:
-    chunks = _flat(tensor).split(_CHUNK)
-    return math.hypot(*(float(torch.linalg.vector_norm(chunk.double())) for chunk in chunks))
+    return math.hypot(*(float(torch.linalg.vector_norm(chunk.double())) for chunk in _chunks(tensor)))
 
 
 def near(actual: torch.Tensor, expected: torch.Tensor, slack: float, size: float) -> torch.Tensor:

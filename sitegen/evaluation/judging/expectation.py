@@ -8,7 +8,7 @@ from functools import partial
 import torch
 
 from sitegen.evaluation.judging.case import Case
-from sitegen.evaluation.judging.difference import Gap, gap, near, size_of
+from sitegen.evaluation.judging.difference import Gap, gap, largest_error, near, size_of
 from sitegen.evaluation.judging.float64 import Hazards, tf32
 from sitegen.evaluation.judging.reference import Reference
 from sitegen.evaluation.judging.seeds import derive_seed
@@ -196,9 +196,9 @@ class _RoundingProbe:
         if number in self._draws:
             return self._draws[number]
         seed_everything(derive_seed(self._case.seed, f"rounding {number // 2}"))
-        amount = self.rounding * (-1) ** number
+        disturb = partial(_disturbed, amount=self.rounding * (-1) ** number)
         tensors = [
-            _disturbed(tensor, amount) if continuous else tensor
+            self._reference.home.changed(tensor, disturb) if continuous else tensor
             for tensor, continuous in zip(self._case.tensors, self._reference.cases.continuous, strict=True)
         ]
         for index, structure in enumerate(self._reference.cases.structures):
@@ -221,7 +221,7 @@ def _disturbed(tensor: torch.Tensor, amount: float) -> torch.Tensor:
     if tensor.itemsize == 1 or not (values := reals(tensor)).is_floating_point():
         return tensor  # float8 would round back to what it was
     noise = torch.empty_like(values, dtype=torch.promote_types(values.dtype, torch.float32)).uniform_(-1, 1)
-    return from_reals(torch.addcmul(values, values, noise, value=amount), tensor)
+    return from_reals(torch.addcmul(values, values, noise, value=amount, out=noise), tensor)
 
 
 def _floats(
@@ -266,7 +266,7 @@ def _rounding_noise(name: str, exact: torch.Tensor, size: float, probe: _Roundin
         if disturbed.shape != exact.shape or not (found := gap(disturbed, exact, size)).finite:
             break
         gaps.append(found)
-        largest = float((disturbed - exact).abs().nan_to_num_(0, 0).max()) if found.rms else 0.0
+        largest = largest_error(disturbed, exact) if found.rms else 0.0
         carriers = exact.numel() * (found.rms / largest) ** 2 if largest else exact.numel()
         if carriers >= _FEW_ELEMENTS:
             break

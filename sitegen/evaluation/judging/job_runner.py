@@ -42,6 +42,7 @@ class JobRunner:
         if self._device.on_gpu and HOST_COPIES * size < usable_bytes():
             report = self._judge(job, on_host=True)
             self.close_task()
+            self._device.release_host_memory()
             if report.run.cause is not Cause.OUT_OF_MEMORY:
                 return report
         needs = what_it_needs(job.task, size, self._device.spec.memory_bytes, usable_bytes())

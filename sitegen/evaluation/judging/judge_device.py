@@ -33,6 +33,7 @@ class JudgeDevice:
         self._thread = threading.local()
         self._spare_bytes = spec.memory_bytes // 20
         self.kernel_buffers, self.baseline_buffers = Buffers(self.torch_device), Buffers(self.torch_device)
+        self.host_buffers = Buffers(torch.device("cpu"))  # for a task that is kept off the card
         with self.lock.shared():
             self.stopwatch = stopwatch_for(self.torch_device, display=spec.environment.display)
             self.require_health()
@@ -91,6 +92,11 @@ class JudgeDevice:
         """Give back what torch keeps in reserve, which is lost to every worker. Call with the device held."""
         if self.on_gpu and torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > self._spare_bytes:
             torch.cuda.empty_cache()
+
+    def release_host_memory(self) -> None:
+        """Give back what a task that was kept off the card took."""
+        self.host_buffers.clear(0)
+        torch._C._host_emptyCache()  # type: ignore[attr-defined,unused-ignore]
 
     def _set_alarm(self, access: Access | None) -> None:
         if self._patience and threading.current_thread() is threading.main_thread():

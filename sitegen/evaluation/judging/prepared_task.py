@@ -16,7 +16,6 @@ from sitegen.evaluation.judging.seeds import derive_seed
 from sitegen.evaluation.judging.shapes import only_sizes_differ, resized_shapes
 from sitegen.evaluation.judging.task_blame import blaming_the_task
 from sitegen.evaluation.judging.trials import TrialSet
-from sitegen.evaluation.measuring.shared_buffer import Buffers
 from sitegen.evaluation.tasks.adapter import Contract, Sizes
 from sitegen.evaluation.tasks.inputs import Template
 from sitegen.model import PROTOCOL, Audit, Cause, Task
@@ -32,7 +31,7 @@ class PreparedTask:
     ) -> None:
         """`on_host` keeps inputs and expected values off the card: slow, but far larger tasks fit."""
         self.task, self.seed, self.on_host = task, seed, on_host
-        self.kernel_buffers = Buffers(torch.device("cpu")) if on_host else device.kernel_buffers
+        self.kernel_buffers = device.host_buffers if on_host else device.kernel_buffers
         self._device, self._broken = device, broken
         self._trials: dict[tuple[str, bool], tuple[TrialSet, AuditResult]] = {}
         self.contract_note = ""  # whose tolerance decides, where the task states one

@@ -13,6 +13,7 @@ import torch
 from sitegen.evaluation.judging.case import Case
 from sitegen.evaluation.judging.case_maker import CaseMaker
 from sitegen.evaluation.judging.float64 import Float64, Hazards, wider
+from sitegen.evaluation.judging.home import Home
 from sitegen.evaluation.judging.seeds import derive_seed
 from sitegen.evaluation.judging.selections import Selector
 from sitegen.evaluation.judging.weight_sets import WeightSets
@@ -41,7 +42,7 @@ class Reference:
         """With `on_host`, inputs and outputs are on the device only during a call."""
         self.task, self.device, self.on_host = task, device, on_host
         self.leads = sizes is None  # it is at the size that is timed
-        self._home = torch.device("cpu") if on_host else device
+        self.home = Home(device, on_host=on_host)
         self.program = TaskProgram(task, device, sizes)
         self.key = json.dumps(self.program.adapter.sizes)
         self.model_seed = derive_seed(seed, "model")
@@ -50,7 +51,7 @@ class Reference:
         self._state = list(stored_state(self.model).values())
         self._restore_state = pin_state(self.model, self._state)
         self.weights = WeightSets(self.program, self.signature, self._state, self.model_seed)
-        self.cases = CaseMaker(self.program, self.signature, self._state, self.weights, seed, self._home)
+        self.cases = CaseMaker(self.program, self.signature, self._state, self.weights, seed, self.home)
         self._mode = ""
 
         # What `study` learns.
@@ -159,7 +160,7 @@ class Reference:
     def initial(self, case: Case, place: Place) -> torch.Tensor:
         """What an argument holds before the call."""
         if isinstance(place, int):
-            return case.state[place].to(self._home)
+            return self.home.keep(case.state[place])
         return tensors_of_inputs(self.fill(case, case.inputs))[place]
 
     def on_device(self, tensor: torch.Tensor, *, wide: bool = False) -> torch.Tensor:
@@ -207,4 +208,4 @@ class Reference:
     def _own(self, value: torch.Tensor) -> torch.Tensor:
         # A small output may be the model's own state, which the next call overwrites.
         plain = dense(value.detach()).resolve_conj().resolve_neg()
-        return plain.to(self._home, copy=value.numel() < 1 << 22).contiguous()
+        return self.home.keep(plain, copy=value.numel() < 1 << 22).contiguous()

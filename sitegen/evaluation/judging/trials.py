@@ -8,6 +8,7 @@ import torch
 
 from sitegen.evaluation.judging.case import Case
 from sitegen.evaluation.judging.contract import breach
+from sitegen.evaluation.judging.difference import all_finite
 from sitegen.evaluation.judging.expectation import Expectation, UnusableTrial, expect
 from sitegen.evaluation.judging.judge_device import JudgeDevice
 from sitegen.evaluation.judging.recipes import Recipe
@@ -81,7 +82,7 @@ class TrialSet:
                 raise
             # A checker may accept several answers, such as eigenvectors of either sign.
             expectation = expect(self.reference, case, self.mode, random=self._random, widen=False)
-        finite = all(bool(output.values.isfinite().all()) for output in expectation.outputs.values())
+        finite = all(all_finite(output.values) for output in expectation.outputs.values())
         if not case.recipe.varies_inputs and case.recipe.weights is Weights.OWN:
             self._finite_by_nature &= finite  # a mask of -inf may well be the right answer
         elif self._finite_by_nature and not finite:
