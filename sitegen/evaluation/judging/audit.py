@@ -95,6 +95,7 @@ def _try_shortcuts(
                         answer = [value.to(dtype) for value, dtype in zip(answer, types, strict=True)]
                     refuted = compare(answer, expectation, explain=False).mismatch
                     caught[name] = trial.recipe.name if refuted else None
+            del case, expectation, answer  # or two trials' tensors would be alive at once
 
 
 def _shortcuts(trials: TrialSet) -> dict[str, Answer]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
-from sitegen.evaluation.measuring.values import reals
+from sitegen.evaluation.measuring.values import CHUNK, chunks, reals
 
-_CHUNK = 1 << 25
 _SMALLEST = 1e-36  # fast math flushes denormal numbers to zero
 
 
@@ -47,7 +46,7 @@ def errors(
     actual: torch.Tensor, expected: torch.Tensor, size: float, *, special: bool = True
 ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
     """For each chunk: its start, its absolute errors, and its errors as `Gap.peak` weighs them."""
-    for number, pair in enumerate(zip(_chunks(actual), _chunks(expected), strict=True)):
+    for number, pair in enumerate(zip(chunks(actual), chunks(expected), strict=True)):
         dtype = torch.float64 if torch.float64 in (chunk.dtype for chunk in pair) else torch.float32
         got, wanted = (chunk.to(dtype) for chunk in pair)
         error, magnitude = (got - wanted).abs_(), wanted.abs()
@@ -55,7 +54,7 @@ def errors(
             error.masked_fill_((got == wanted) | (got.isnan() & wanted.isnan()), 0)
             error.nan_to_num_(math.inf, math.inf)
             magnitude.nan_to_num_(0, 0)
-        yield number * _CHUNK, error, torch.div(error, magnitude.add_(size), out=magnitude)
+        yield number * CHUNK, error, torch.div(error, magnitude.add_(size), out=magnitude)
 
 
 def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
@@ -63,7 +62,7 @@ def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
 
 
 def all_finite(tensor: torch.Tensor) -> bool:
-    return all(bool(chunk.isfinite().all()) for chunk in _chunks(tensor))
+    return all(bool(chunk.isfinite().all()) for chunk in chunks(tensor))
 
 
 def common_factor(actual: torch.Tensor, expected: torch.Tensor) -> tuple[float, float, float]:
@@ -78,16 +77,8 @@ def _flat(tensor: torch.Tensor) -> torch.Tensor:
     return reals(tensor).reshape(-1)
 
 
-def _chunks(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
-    """Its values in order. A judge's card takes those that are kept on the host, a chunk at a time."""
-    flat = _flat(tensor)
-    for start in range(0, flat.numel(), _CHUNK):
-        chunk = flat[start : start + _CHUNK]
-        yield chunk.cuda() if torch.cuda.is_initialized() else chunk
-
-
 def _norm(tensor: torch.Tensor) -> float:
-    return math.hypot(*(float(torch.linalg.vector_norm(chunk.double())) for chunk in _chunks(tensor)))
+    return math.hypot(*(float(torch.linalg.vector_norm(chunk.double())) for chunk in chunks(tensor)))
 
 
 def near(actual: torch.Tensor, expected: torch.Tensor, slack: float, size: float) -> torch.Tensor:

@@ -124,14 +124,16 @@ def _most_exact(
     reference: Reference, case: Case, mode: str, native: Outputs, ties: Ties, *, random: bool
 ) -> tuple[Outputs, Hazards, bool]:
     try:
-        exact, hazards = reference.run_in_float64(case, mode, ties.selector(Precision.EXACT))
-        same_shapes = [value.shape for value in exact.values()] == [value.shape for value in native.values()]
-        # Some fused operators draw other random numbers in float64.
-        if same_shapes and not (random and disagreement(native, exact) > WORST_USABLE_REFERENCE):
-            return exact, hazards, True
+        if reference.fits_in_float64:
+            exact, hazards = reference.run_in_float64(case, mode, ties.selector(Precision.EXACT))
+            same_shapes = [each.shape for each in exact.values()] == [each.shape for each in native.values()]
+            # Some fused operators draw other random numbers in float64.
+            if same_shapes and not (random and disagreement(native, exact) > WORST_USABLE_REFERENCE):
+                return exact, hazards, True
     except torch.OutOfMemoryError:
         if not reference.on_host:
             raise
+        reference.fits_in_float64 = False
     except (RuntimeError, TypeError, AssertionError, ValueError):
         pass  # an operator that has no float64 form
     with tf32(False):

@@ -10,7 +10,8 @@ from sitegen.evaluation.tasks.state import state_of, tensors_of_inputs
 from sitegen.model import Task
 
 # Of a task's inputs and outputs, on the host: the case, the expected and disturbed values, the shared buffer.
-HOST_COPIES = 5
+# torch rounds the size of pinned memory up to a power of two.
+HOST_COPIES = 7
 
 
 def footprint(task: Task) -> int:

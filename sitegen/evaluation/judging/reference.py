@@ -52,6 +52,7 @@ class Reference:
         self._restore_state = pin_state(self.model, self._state)
         self.weights = WeightSets(self.program, self.signature, self._state, self.model_seed)
         self.cases = CaseMaker(self.program, self.signature, self._state, self.weights, seed, self.home)
+        self.fits_in_float64 = True  # until it has been seen not to
         self._mode = ""
 
         # What `study` learns.

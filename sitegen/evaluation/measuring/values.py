@@ -1,6 +1,10 @@
 """A tensor's values in a form that every operator takes."""
 
+from collections.abc import Iterator
+
 import torch
+
+CHUNK = 1 << 25  # values
 
 
 def is_float8(dtype: torch.dtype) -> bool:
@@ -30,16 +34,23 @@ def from_reals(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
     return values if same else torch.empty_like(like).copy_(values)
 
 
+def chunks(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
+    """Its `reals` in order. A card in use takes those that are kept on the host, a chunk at a time."""
+    flat = reals(tensor).reshape(-1)
+    for start in range(0, flat.numel(), CHUNK):
+        chunk = flat[start : start + CHUNK]
+        yield chunk.cuda() if torch.cuda.is_initialized() else chunk
+
+
 def is_discrete(tensor: torch.Tensor) -> bool:
     """Whether it holds only whole numbers, as labels, masks and indices do."""
-    values = reals(tensor)
-    return not values.is_floating_point() or bool((values == values.round()).all())
+    return all(not part.is_floating_point() or bool((part == part.round()).all()) for part in chunks(tensor))
 
 
 def identical(first: torch.Tensor, second: torch.Tensor) -> bool:
     """Whether two tensors agree in every bit, NaNs included."""
     same_form = (first.shape, first.dtype) == (second.shape, second.dtype)
-    return same_form and torch.equal(as_bytes(first), as_bytes(second))
+    return same_form and all(map(torch.equal, chunks(as_bytes(first)), chunks(as_bytes(second))))
 
 
 def as_bytes(tensor: torch.Tensor) -> torch.Tensor:

@@ -69,7 +69,7 @@ def test_redrawing_moves_defaults_and_keeps_variances_and_masks(weights):
 
 
 def test_a_gap_is_the_same_in_chunks(monkeypatch):
-    monkeypatch.setattr(difference, "_CHUNK", 7)
+    monkeypatch.setattr("sitegen.evaluation.measuring.values.CHUNK", 7)
     expected = torch.ones(100)
     actual = expected.clone()
     actual[99] = 4
