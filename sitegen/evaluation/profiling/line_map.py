@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from sitegen.evaluation.compiling.cache import jit_cache_variables
 from sitegen.evaluation.profiling.job import ProfileJob
 from sitegen.model import Language
 from sitegen.parsers.compiler import MODULE_NAME
@@ -14,6 +16,8 @@ _BUILT_FILE = re.compile(rf"{MODULE_NAME.pattern}(?:_(?P<header>\d+))?\.\w+")
 _EXTENSION_FILE = "cuda.cu"  # into which torch's load_inline joins its strings
 # What Python's escapes, quotes and f-strings add to a line or take from it.
 _SPELLING = re.compile(r"""\\n|[\s{}\\"',]""")
+# Triton 3.6 tells ptxas nothing of inlining, and notes the calls only in comments, from the innermost out.
+_INLINED = re.compile(r"// (?P<file>\S+):(?P<number>\d+):\d+(?P<calls>(?: @\[ \S+)+)")
 
 
 class OwnLine(NamedTuple):
@@ -41,6 +45,22 @@ class LineMap:
             return places.pop() if len(places) == 1 else None
         beside = f"/{Path(self._job.artifact.path).parent.name}/"
         return next((OwnLine(file, number) for file in self._headers if path.endswith(beside + file)), None)
+
+    def triton_calls(self, function: str, paths: Collection[str]) -> dict[tuple[str, int], set[OwnLine]]:
+        """By the name and line of a library's file, the lines that a Triton function reaches it from.
+
+        `paths` are the files that the function's instructions come from.
+        """
+        calls, files = defaultdict(set), {PurePosixPath(path).name for path in paths}
+        is_python = self._job.kernel.language is Language.PYTHON
+        cache = jit_cache_variables("kernels").get("TRITON_CACHE_DIR")
+        for ptx in Path(cache).glob(f"*/{function}.ptx") if cache and is_python else ():
+            for found in _INLINED.finditer(ptx.read_text(encoding="utf-8", errors="replace")):
+                chain = re.findall(r"(\S+):(\d+):\d+", found["calls"])
+                own = (self.own_line(name, int(number), function) for name, number in chain if name in files)
+                if call := next(filter(None, own), None):
+                    calls[found["file"], int(found["number"])].add(call)
+        return calls
 
     @cached_property
     def _extensions(self) -> list[tuple[set[str], dict[int, OwnLine]]]:

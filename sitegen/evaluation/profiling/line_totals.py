@@ -88,8 +88,11 @@ def _places(launch: SampledLaunch, line_map: LineMap) -> Iterator[_Place]:
     """For each instruction, its innermost line in the kernel's files, or else its line in a library.
 
     ncu lists inlined code under its call only where it begins. Later instructions of a library's line go
-    to the call with which that line was last listed.
+    to the call with which that line was last listed. Where none is listed, they go to the call that lies
+    nearest to the kernel's latest line.
     """
+    paths = {line.path for instruction in launch.instructions for line in instruction.lines}
+    unlisted, latest = line_map.triton_calls(launch.function, paths), 0
     calls: dict[SourceLine, tuple[int, OwnLine]] = {}
     for instruction in launch.instructions:
         listed = (line_map.own_line(line.path, line.number, launch.function) for line in instruction.lines)
@@ -98,9 +101,13 @@ def _places(launch: SampledLaunch, line_map: LineMap) -> Iterator[_Place]:
         known = (calls[line] for line in instruction.lines if line in calls)
         if call := (instruction.address, own) if own else max(known, default=None):
             calls.update(dict.fromkeys(instruction.lines, call))
+            latest = call[1].number
             yield _Place(*call[1])
+            continue
+        path, number, text = instruction.lines[0]
+        if callers := unlisted.get((PurePosixPath(path).name, number)):
+            yield _Place(*min((abs(caller.number - latest), caller) for caller in callers)[1])
         else:
-            path, number, text = instruction.lines[0]
             yield _Place(MODULE_NAME.sub("cuda", PurePosixPath(path).name), number, text[:_LONGEST_TEXT])
 
 

@@ -3,7 +3,9 @@ import pytest
 from sitegen.evaluation.compiling import Artifact
 from sitegen.evaluation.profiling import ProfileJob
 from sitegen.evaluation.profiling.line_map import LineMap, align
-from sitegen.model import Kernel, Language, Task
+from sitegen.evaluation.profiling.line_totals import SampledLaunch, hot_lines
+from sitegen.model import Kernel, Language, Task, Transfers
+from sitegen.parsers.nsight_source import SampledInstruction, SourceLine
 
 MODULE, OTHER = "sitegen_k" + "a" * 16, "sitegen_k" + "b" * 16
 PRELUDE = "#include <torch/types.h>\n#include <cuda.h>\n#include <cuda_runtime.h>\n"
@@ -67,3 +69,34 @@ def test_headers_get_their_names_back(tmp_path):
     lines = line_map(tmp_path, Language.CUDA, headers=(("a.h", ""), ("../b.cuh", "")))
     assert lines.own_line(f"/gone/{MODULE}_1.h", 2, "f") == ("../b.cuh", 2)
     assert lines.own_line("/usr/include/a.h", 2, "f") is None
+
+
+def test_what_triton_inlines_without_telling_ptxas_counts_on_its_call(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    noted = {
+        MODULE: [
+            "standard.py:170:27 @[ standard.py:191:40 @[ {}:13:39 ] ]",
+            "standard.py:170:2 @[ {}:20:1 ]",
+        ],
+        OTHER: ["standard.py:170:27 @[ {}:12:39 ]"],
+    }
+    for name, comments in noted.items():
+        (tmp_path / name).mkdir()
+        ptx = "".join(f"\t.loc\t2 170 27 // {comment.format(f'{name}.py')}\n" for comment in comments)
+        (tmp_path / name / "rows.ptx").write_text(ptx)
+    own, library = f"/cache/{MODULE}.py", "/triton/language/standard.py"
+    listed = [(own, 12, 1), (library, 170, 40), (own, 19, 2), (library, 170, 30), (library, 9, 3)]
+    instructions = [
+        SampledInstruction(
+            16 * place, "NOP", samples, {}, Transfers(), Transfers(), [SourceLine(path, line, "")]
+        )
+        for place, (path, line, samples) in enumerate(listed)
+    ]
+    lines = hot_lines([SampledLaunch("rows", 1, 1, instructions)], line_map(tmp_path, Language.PYTHON))
+    assert [(line.file, line.line) for line in lines] == [
+        ("", 13),
+        ("", 20),
+        ("standard.py", 9),
+        ("", 19),
+        ("", 12),
+    ]
