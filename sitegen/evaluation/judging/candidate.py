@@ -74,7 +74,7 @@ class Candidate:
         self.holds_weights = False  # it is a `ModelNew`
         self.unmatched: list[str] = []
         self.calls = 0
-        self.worker: WorkerProcess = workers.take()
+        self.worker: WorkerProcess = workers.take() if entrant.load.artifact else workers.for_references()
         self._device, self._workers, self._buffers, self._entrant = device, workers, buffers, entrant
         self._bound: set[str] = set()
         self._instance = ""  # of the last call

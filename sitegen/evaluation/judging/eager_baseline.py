@@ -89,4 +89,4 @@ class EagerBaseline:
 
     def close(self) -> None:
         if self._twin:
-            self._twin.worker.end()
+            self._workers.keep_for_references(self._twin.worker)

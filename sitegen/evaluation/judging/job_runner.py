@@ -15,6 +15,7 @@ from sitegen.evaluation.judging.task_blame import failure_in_judge
 from sitegen.evaluation.judging.worker_process import Workers
 from sitegen.evaluation.machine.isolation import scrub_log
 from sitegen.evaluation.machine.limits import usable_bytes
+from sitegen.evaluation.tasks.torch_settings import pin_settings
 from sitegen.model import Cause
 
 _COPIES_ON_DEVICE = 9  # of a task's inputs and outputs, at the peak of the usual way
@@ -28,6 +29,7 @@ class JobRunner:
         self._task: PreparedTask | None = None
         self._opened_for: object = None
         self._baseline: EagerBaseline
+        self._restore_settings = pin_settings()
 
     def do(self, job: JudgeKernel) -> JobReport:
         """Judge a kernel. If its task doesn't fit though it is alone, try with its tensors on the host."""
@@ -36,6 +38,7 @@ class JobRunner:
         if not (job.alone and report.run.cause is Cause.OUT_OF_MEMORY):
             return report
         with self._device.using_device("references"):
+            self._workers.end_kept()
             self._device.kernel_buffers.clear(0)
             self._device.baseline_buffers.clear(0)
             size = footprint(job.task)
@@ -72,6 +75,7 @@ class JobRunner:
                 self._baseline.close()
                 del self._baseline
                 self._task = None
+            self._restore_settings()
             gc.collect()  # a task that failed to open may be held by its traceback
             self._device.release_memory()
 

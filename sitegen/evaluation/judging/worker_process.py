@@ -18,7 +18,7 @@ from sitegen.evaluation.machine.isolation import LOG_LIMIT, kill_descendants, sc
 from sitegen.evaluation.machine.lock import Phase
 from sitegen.evaluation.machine.processes import TIME_LIMIT
 from sitegen.evaluation.measuring.channel import Channel
-from sitegen.evaluation.worker.requests import Load, Resume, Start
+from sitegen.evaluation.worker.requests import Forget, Load, Resume, Start
 from sitegen.model import Cause
 
 _HARNESS_PATIENCE = 120.0
@@ -147,11 +147,29 @@ class Workers:
         self._server, self._device = server, device
         self._background = ThreadPoolExecutor(1)
         self._spare: Future[WorkerProcess] | None = None
+        self._kept: WorkerProcess | None = None
 
     def take(self) -> WorkerProcess:
         ready = self._spare or self._background.submit(self._start)
         self._spare = self._background.submit(self._start)
         return ready.result()
+
+    def for_references(self) -> WorkerProcess:
+        """A worker that no kernel has run in. It may have run the references of earlier tasks."""
+        kept, self._kept = self._kept, None
+        return kept or self.take()
+
+    def keep_for_references(self, worker: WorkerProcess) -> None:
+        """Spare the next task a context and the loading of libraries. Call with the device held."""
+        try:
+            worker.ask(Forget(), _HARNESS_PATIENCE)
+            self._kept = worker
+        except Failure:
+            worker.end()
+
+    def end_kept(self) -> None:
+        if self._kept:
+            self.for_references().end()
 
     def _start(self) -> WorkerProcess:
         with self._device.lock.shared():

@@ -80,6 +80,12 @@ def attach(address: dict[str, Any], descriptors: list[int]) -> torch.Tensor:
     return torch.as_tensor(_DeviceMemory(int(pointer), address["size"]), device="cuda")
 
 
+def detach(buffer: torch.Tensor) -> None:
+    """Undo `attach`, before the judge frees the memory. No view of it may be used again."""
+    if buffer.is_cuda:
+        driver.call("cuIpcCloseMemHandle", buffer.data_ptr())
+
+
 def _anonymous_file() -> int:
     """Open a file that lives in memory. From libc, as conda's Pythons are built without `os.memfd_create`."""
     descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"sitegen", _MFD_CLOEXEC)

@@ -83,6 +83,11 @@ class Vacate:
 
 
 @dataclass(frozen=True)
+class Forget:
+    """Drop all that a task left, so as to run the reference of another."""
+
+
+@dataclass(frozen=True)
 class Resume:
     """The device is now held as the worker's new phase needs."""
 

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import os
 import signal
 import sys
 import time
@@ -19,15 +20,16 @@ from sitegen.evaluation.compiling.phases import follow_phases
 from sitegen.evaluation.machine.lock import Phase
 from sitegen.evaluation.measuring import activity, driver
 from sitegen.evaluation.measuring.channel import Channel
-from sitegen.evaluation.measuring.shared_buffer import attach
+from sitegen.evaluation.measuring.shared_buffer import attach, detach
 from sitegen.evaluation.measuring.stopwatch import stopwatch_for
 from sitegen.evaluation.measuring.tensors import named_leaves
 from sitegen.evaluation.tasks.binding import bind, entry_point
 from sitegen.evaluation.tasks.drawing import seed_everything
 from sitegen.evaluation.tasks.program import TaskProgram
+from sitegen.evaluation.tasks.torch_settings import pin_settings
 from sitegen.evaluation.worker import errors, memory, outputs, shared_memory, tampering
 from sitegen.evaluation.worker.arguments import Arguments, Instance
-from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Load, Recollect, Start, Vacate
+from sitegen.evaluation.worker.requests import Arrange, Bind, Call, Forget, Load, Recollect, Start, Vacate
 
 _LATE_WORK_SECONDS = 0.25
 _MOST_ACTIVITIES = 20_000
@@ -72,6 +74,7 @@ class Session:
         self._spare_bytes = 0
         self._output: Any = None
         self._recent: list[list[torch.Tensor]] = []
+        self._restore_settings = pin_settings()
 
     def handle(self, request: object, descriptors: list[int]) -> dict[str, Any]:
         match request:
@@ -95,6 +98,9 @@ class Session:
             case Vacate():
                 self._vacate(scribbling=request.scribbles)
                 return {}
+            case Forget():
+                self._forget()
+                return {}
             case Recollect():
                 time.sleep(_LATE_WORK_SECONDS)
                 self._stopwatch.synchronize()
@@ -109,6 +115,8 @@ class Session:
             self._buffers[size] = buffer = attach(request.buffer, descriptors)
             if buffer.device.type != self._device.type:  # pinned, it crosses the bus far faster
                 driver.succeeds("cuMemHostRegister", buffer.data_ptr(), size, 0)
+        for descriptor in descriptors:
+            os.close(descriptor)
         self._release_output(scribbling=False)
         self._buffer, self._output_offset = self._buffers[size], request.output_offset
         self._instance = self._instances[request.key]
@@ -169,6 +177,15 @@ class Session:
         gc.collect()
         if self._device.type == "cuda":
             torch.cuda.empty_cache()
+
+    def _forget(self) -> None:
+        self._instances.clear()
+        del self._instance, self._buffer
+        self._vacate(scribbling=False)
+        self._spare_bytes = 0
+        while self._buffers:
+            detach(self._buffers.popitem()[1])
+        self._restore_settings()
 
     def _trace(self, stage: Callable[[], None], call: Callable[[], Any]) -> dict[str, Any]:
         """One call with nothing of the harness around it, for what it runs and what it allocates."""
