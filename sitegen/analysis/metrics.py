@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sitegen.analysis import quantities
 from sitegen.analysis.metric_catalogue import CATALOGUE, GROUP_OF_SECTION, RULE_TITLES
-from sitegen.model import Launch, Metric, NsightRule
+from sitegen.model import Launch, Metric, NsightProfile, NsightRule
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +90,11 @@ def total_seconds(launch: Launch) -> float:
         if metric.name == "Duration" and not isinstance(metric.value, str) and math.isfinite(metric.value):
             return metric.value * _SECONDS.get(metric.unit, 0.0) * launch.count
     return 0.0
+
+
+def call_seconds(profile: NsightProfile) -> float:
+    """The GPU time of the whole call under the profiler, launches that it left out included."""
+    return sum(map(total_seconds, profile.launches)) / (profile.coverage or 1)
 
 
 def _key(name: str, unit: str) -> str:

@@ -39,6 +39,7 @@ class NsightProfile(Record):
     launches: tuple[Launch, ...] = ()
     tool: str = ""
     unavailable: str = ""
+    coverage: float = 1.0  # the share of the call's GPU time that the launches stand for
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sitegen.analysis.metrics import MetricRow, group_metrics, total_seconds
+from sitegen.analysis.metrics import MetricRow, call_seconds, group_metrics, total_seconds
 from sitegen.model import Diagnostic, Launch, NsightProfile, NsightRule, Operator, OperatorProfile
 from sitegen.parsers.compiler import MODULE_NAME
 from sitegen.parsers.nsight import short_name
@@ -31,7 +31,7 @@ def launch_sections(profile: NsightProfile) -> list[LaunchSection]:
     timed = sorted(
         ((total_seconds(launch), launch) for launch in profile.launches), key=lambda pair: -pair[0]
     )
-    whole = sum(seconds for seconds, _ in timed)
+    whole = call_seconds(profile)
     return [
         LaunchSection(
             launch,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sitegen.analysis.evidence import Basis, Evidence
-from sitegen.analysis.metrics import figures, total_seconds
+from sitegen.analysis.metrics import call_seconds, figures, total_seconds
 from sitegen.analysis.rules.kernel_text import function_line
 from sitegen.model import Launch
 from sitegen.parsers.nsight import short_name
@@ -45,7 +45,7 @@ def main_launch(evidence: Evidence) -> MainLaunch | None:
         return None
     basis = Basis.MEASURED if measured else Basis.REPORTED
     times = [total_seconds(launch) for launch in profile.launches]
-    whole = sum(times)
+    whole = call_seconds(profile)
     for seconds, launch in sorted(zip(times, profile.launches, strict=True), key=lambda pair: -pair[0]):
         share = seconds / whole if whole else 1.0
         if share < _WORTH_MENTION:

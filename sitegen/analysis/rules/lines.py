@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from sitegen.analysis import hot_lines
 from sitegen.analysis.evidence import Basis, Evidence, Finding, Severity
-from sitegen.analysis.metrics import total_seconds
+from sitegen.analysis.metrics import call_seconds
 from sitegen.analysis.quantities import percent
 from sitegen.analysis.stalls import GLOBAL_MEMORY, SHARED_MEMORY
 from sitegen.model import HotLine, Transfers
@@ -90,7 +90,7 @@ def _own_lines(evidence: Evidence) -> list[HotLine]:
 
 def _own_share(evidence: Evidence) -> float:
     """Of the call's GPU time, in the functions whose lines were sampled. The rest is a library's."""
-    whole = sum(map(total_seconds, evidence.nsight.launches)) if evidence.nsight else 0.0
+    whole = call_seconds(evidence.nsight) if evidence.nsight else 0.0
     return min(1.0, evidence.lines.seconds / whole) if evidence.lines and whole else 1.0
 
 

@@ -3,21 +3,20 @@
 ncu's source page doesn't mark where a launch ends, so launches are printed from a report, one by one.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sitegen.evaluation.machine.processes import run_tool
 from sitegen.evaluation.profiling import tools
+from sitegen.evaluation.profiling.functions import any_of, callable_names, first_of_each
 from sitegen.evaluation.profiling.job import ProfileJob
 from sitegen.evaluation.profiling.line_map import LineMap
 from sitegen.evaluation.profiling.line_totals import SampledLaunch, hot_lines
-from sitegen.evaluation.profiling.ncu_pass import AS_TABLE, MOST_SAMPLED, NcuPass
+from sitegen.evaluation.profiling.ncu_pass import AS_TABLE, NcuPass
 from sitegen.evaluation.profiling.process import ProcessReport, one_line
 from sitegen.evaluation.profiling.torch_pass import SeenLaunch
-from sitegen.model import Cause, Kernel, Launch, LineProfile, Record, Task
-from sitegen.model.compiled import whole_text
+from sitegen.model import Cause, Launch, LineProfile, Record, Task
 from sitegen.parsers.nsight import launch_seconds, nsight_errors, short_name
 from sitegen.parsers.nsight_source import lacks_line_information, parse_source_page
 from sitegen.temporary import temporary_folder
@@ -39,7 +38,7 @@ class LinePass(NcuPass):
         """A library's functions have no lines to show, so they are not profiled."""
         own = {}
         for job in jobs:
-            names = _callable_names(job.kernel)
+            names = callable_names(job.kernel)
             launches = [each for each in seen.get(job, ()) if short_name(each.function) in names]
             if seen.get(job) and not launches:
                 yield job.kernel.task, self._without(job, None, _NONE_OF_ITS_OWN)
@@ -51,10 +50,8 @@ class LinePass(NcuPass):
                 yield from super().run(list(own), own)
 
     def _options(self, jobs: Sequence[ProfileJob], *, sampled: bool) -> tuple[str, ...]:
-        names = sorted({short_name(launch.function) for job in jobs for launch in self._seen[job]})
-        pattern = rf"regex:\b({'|'.join(names)})\b" if names else ""  # none: torch.profiler saw nothing
-        first_of_each = ("--kernel-id", f"::{pattern}:1", "--launch-count", str(MOST_SAMPLED))
-        chosen = first_of_each if sampled else ("--kernel-name", pattern)
+        names = {short_name(launch.function) for job in jobs for launch in self._seen[job]}
+        chosen = first_of_each(names) if sampled else ("--kernel-name", any_of(names))
         return (*_SECTIONS, "--export", str(self._folder / _WRITTEN), *chosen)
 
     def _details(self, outcome: ProcessReport) -> str:
@@ -67,7 +64,7 @@ class LinePass(NcuPass):
     def _record(self, job: ProfileJob, launches: dict[int, Launch], *, sampled: bool) -> Record:
         if sampled:
             launches = dict(zip(launches, self._with_counts(job, list(launches.values())), strict=True))
-        names, found = _callable_names(job.kernel), []
+        names, found = callable_names(job.kernel), []
         own = {number: launch for number, launch in launches.items() if short_name(launch.function) in names}
         for number, seconds, repeats in _longest(own):
             page = self._print(*_SOURCE_PAGE, "--launch-skip", str(number), "--launch-count", "1")
@@ -94,11 +91,6 @@ class LinePass(NcuPass):
     def _print(self, *options: str) -> str:
         command = [self._program, "--import", _READ, *AS_TABLE, *options]
         return run_tool(command, self._folder, self._context.stop.is_set, {"LC_ALL": "C.UTF-8"}).output
-
-
-def _callable_names(kernel: Kernel) -> set[str]:
-    """Every word that its files define, call or launch."""
-    return set(re.findall(r"\b(\w++)\s*+[(<\[]", whole_text(kernel)))
 
 
 def _longest(launches: dict[int, Launch]) -> list[tuple[int, float, int]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sitegen.evaluation.profiling import tools
+from sitegen.evaluation.profiling.functions import MOST_SAMPLED
 from sitegen.evaluation.profiling.job import ProfileJob, Step
 from sitegen.evaluation.profiling.process import (
     LOG_FILE,
@@ -25,7 +26,6 @@ AS_TABLE = ("--csv", "--print-units", "base")
 # Each launch is replayed many times. A call with more than this gets a process of its own, because ncu's
 # filters count per process, and there only the first launch of each function and shape is profiled.
 _MOST_LAUNCHES = 24
-MOST_SAMPLED = 64
 _SECONDS_PER_LAUNCH = 3.0
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from sitegen.evaluation.profiling import tools
+from sitegen.evaluation.profiling.functions import MOST_SAMPLED, first_of_each, most_telling
 from sitegen.evaluation.profiling.job import ProfileJob
-from sitegen.evaluation.profiling.ncu_pass import AS_TABLE, MOST_SAMPLED, NcuPass
+from sitegen.evaluation.profiling.ncu_pass import AS_TABLE, NcuPass
 from sitegen.evaluation.profiling.process import ProcessReport
 from sitegen.model import Launch, NsightProfile
-from sitegen.parsers.nsight import grouped
+from sitegen.parsers.nsight import grouped, short_name
 
 _SECTIONS = (
     "SpeedOfLight",
@@ -18,7 +19,6 @@ _SECTIONS = (
     "SchedulerStats",
     "WarpStateStats",
 )
-_SAMPLING = ("--kernel-id", ":::1", "--launch-count", str(MOST_SAMPLED))
 
 
 class NsightPass(NcuPass):
@@ -26,20 +26,35 @@ class NsightPass(NcuPass):
 
     def _options(self, jobs: Sequence[ProfileJob], *, sampled: bool) -> tuple[str, ...]:
         sections = (word for section in _SECTIONS for word in ("--section", section))
-        return (*AS_TABLE, *sections, *(_SAMPLING if sampled else ()))
+        chosen = first_of_each(most_telling(jobs[0].kernel, self._seen.get(jobs[0], ()))) if sampled else ()
+        return (*AS_TABLE, *sections, *chosen)
 
     def _details(self, outcome: ProcessReport) -> str:
         return outcome.log
 
     def _record(self, job: ProfileJob, launches: dict[int, Launch], *, sampled: bool) -> NsightProfile:
         tool, total, profiled = tools.tool_title(tools.NCU), self._launch_count(job), len(launches)
-        averaged = grouped(launches.values())
+        averaged, coverage = grouped(launches.values()), 1.0
         if sampled:
-            averaged = self._with_counts(job, averaged)
+            averaged, coverage = self._with_counts(job, averaged), self._coverage(job, averaged)
             tool += "; only the first launch of each function and shape was profiled"
             tool += f", up to a limit of {MOST_SAMPLED}" if profiled >= MOST_SAMPLED else ""
+        if coverage < 1:
+            tool += f"; they stand for {coverage:.0%} of the call's GPU time"
         if profiled < total:
             tool += f"; {profiled:,} of the call's {total:,} launches"
         return NsightProfile(
-            **job.subject(self._context.device.environment.device), launches=averaged, tool=tool
+            **job.subject(self._context.device.environment.device),
+            launches=averaged,
+            tool=tool,
+            coverage=coverage,
         )
+
+    def _coverage(self, job: ProfileJob, launches: Sequence[Launch]) -> float:
+        """The share of the call's GPU time that these stand for; all of it, where that isn't known."""
+        shapes = {(short_name(launch.function), launch.grid, launch.block) for launch in launches}
+        seen = self._seen.get(job, ())
+        part = sum(
+            each.seconds for each in seen if (short_name(each.function), each.grid, each.block) in shapes
+        )
+        return float(f"{part / sum(each.seconds for each in seen):.3g}") if part else 1.0

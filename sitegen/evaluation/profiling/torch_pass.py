@@ -28,6 +28,7 @@ class SeenLaunch(NamedTuple):
     grid: str
     block: str
     launches: int
+    seconds: float = 0.0  # of them all
 
 
 class TorchPass:

@@ -8,6 +8,7 @@ from sitegen.evaluation.machine.processes import Stopped
 from sitegen.evaluation.profiling import ncu_pass, tool_status
 from sitegen.evaluation.profiling.nsight import NsightPass
 from sitegen.evaluation.profiling.torch_pass import SeenLaunch
+from sitegen.site.sections import launch_sections
 from tests.evaluation.profiling.jobs import by_task, context, job
 
 
@@ -54,6 +55,20 @@ def test_thousands_of_launches_are_sampled_and_the_record_says_so(starts):
     assert "--launch-count" in starts()[0]["arguments"]
     assert [launch.count for launch in record.launches] == [5000, 1]
     assert record.tool.endswith("3 of the call's 5,000 launches")
+
+
+def test_a_network_is_profiled_where_its_time_goes_and_shares_count_the_rest(starts):
+    network = job("plain")
+    own = SeenLaunch("unit::scale_rows(float const*, float*, int)", "(16384, 1, 1)", "(256, 1, 1)", 30, 1.0)
+    seen = [own] + [
+        SeenLaunch(name, f"({blocks}, 1, 1)", "(128, 1, 1)", 1, seconds)
+        for name, shapes, seconds in [("convolve", 8, 0.25), ("add_bias", 8, 0.1), ("pool", 2, 0.1)]
+        for blocks in range(shapes)
+    ]
+    record = by_task(NsightPass(context()).run([network], {network: seen}))["plain"]
+    assert r"::regex:\b(convolve|pool|scale_rows)\b:1" in starts()[0]["arguments"]
+    assert record.coverage == 0.25  # the fake tool reports only the kernel's own function
+    assert sum(section.share for section in launch_sections(record)) == pytest.approx(0.25)
 
 
 def test_refused_counters_are_asked_for_once(starts):

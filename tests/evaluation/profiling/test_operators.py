@@ -35,6 +35,12 @@ def test_the_profilers_own_wait_is_not_the_kernels_and_brief_cuda_calls_are_kept
 
 
 def test_launch_shapes_are_spelled_as_ncu_spells_them():
-    launch = {"cat": "kernel", "name": "f", "ts": 1, "args": {"grid": [8, 2, 1], "block": [64, 1, 1]}}
+    launch = {
+        "cat": "kernel",
+        "name": "f",
+        "ts": 1,
+        "dur": 250,
+        "args": {"grid": [8, 2, 1], "block": [64, 1, 1]},
+    }
     trace = {"traceEvents": [launch, {"cat": "gpu_memcpy"}, launch]}
-    assert launch_rows(trace) == [["f", "(8, 2, 1)", "(64, 1, 1)", 2]]
+    assert launch_rows(trace) == [["f", "(8, 2, 1)", "(64, 1, 1)", 2, 0.0005]]

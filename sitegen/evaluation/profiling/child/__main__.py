@@ -11,12 +11,14 @@ from sitegen.evaluation.machine.lock import Access
 
 def main(parent: Parent) -> None:
     """Hold the device only during steps: importing torch takes longer than most of them."""
-    import torch._dynamo  # which torch.profiler and the FLOP counter import on first use
+    import torch
 
     from sitegen.evaluation.compiling.phases import lend_while_compiling
     from sitegen.evaluation.profiling.child import actions, tampering
 
     plan, lock = parent.plan, parent.lock
+    if any(order["action"] in actions.IMPORT_THE_COMPILER for order in plan["steps"]):
+        import torch._dynamo
     lend_while_compiling(lock)
     with lock.shared():
         device = actions.open_device(plan["device"])

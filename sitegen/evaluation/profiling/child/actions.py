@@ -21,6 +21,7 @@ from sitegen.model import Binding, Task
 from sitegen.model.plain import from_plain
 
 _SEED = 0
+IMPORT_THE_COMPILER = ("reference", "workload", "operators")  # torch.profiler and the FLOP counter do
 
 
 @dataclass(frozen=True)

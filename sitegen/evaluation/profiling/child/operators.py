@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from time import sleep
@@ -77,11 +77,11 @@ def operator_rows(events: list[Any]) -> list[list[Any]]:
 
 def launch_rows(trace: dict[str, Any]) -> list[list[Any]]:
     kernels = [event for event in trace.get("traceEvents", ()) if event.get("cat") == "kernel"]
-    counts = Counter(
-        (event["name"], *(str(tuple(event.get("args", {}).get(key, ()))) for key in ("grid", "block")))
-        for event in sorted(kernels, key=lambda event: float(event["ts"]))
-    )
-    return [[*launch, count] for launch, count in counts.items()]
+    seconds = defaultdict(list)
+    for event in sorted(kernels, key=lambda event: float(event["ts"])):
+        shape = (str(tuple(event.get("args", {}).get(key, ()))) for key in ("grid", "block"))
+        seconds[event["name"], *shape].append(float(event.get("dur", 0)) / 1e6)
+    return [[*launch, len(each), sum(each)] for launch, each in seconds.items()]
 
 
 def _launches(profiler: Any) -> list[list[Any]]:
