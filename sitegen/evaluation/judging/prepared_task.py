@@ -107,6 +107,7 @@ class PreparedTask:
                     reference = Reference(
                         self.task, self._device.torch_device, self.seed, shape, on_host=self.on_host
                     )
+                    reference.fits_in_float64 = self.reference.fits_in_float64
                     case = reference.cases.draw(ORDINARY, 0)
                     if "globals" in shape and not only_sizes_differ(
                         self._usual_inputs, (case.template, case.inputs)

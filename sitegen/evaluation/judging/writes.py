@@ -62,4 +62,4 @@ def dense(tensor: torch.Tensor) -> torch.Tensor:
 
 def differs(before: torch.Tensor, after: torch.Tensor) -> bool:
     """Whether any value differs. A sparse tensor counts as its values alone, which may be far fewer."""
-    return not identical(components_of(before)[-1], components_of(after)[-1].to(before.device))
+    return not identical(components_of(before)[-1], components_of(after)[-1])

@@ -40,11 +40,12 @@ class SharedBuffer:
             self.bytes = attach(self.address, self.descriptors)
 
     def close(self) -> None:
-        del self.bytes
         if self.descriptors:
+            detach(self.bytes)
             os.close(self.descriptors[0])
         else:
             driver.call("cuMemFree", self._pointer)
+        del self.bytes
 
 
 class Buffers:
@@ -71,7 +72,10 @@ class Buffers:
 
 def attach(address: dict[str, Any], descriptors: list[int]) -> torch.Tensor:
     if "handle" not in address:
-        return torch.frombuffer(mmap.mmap(descriptors[0], address["size"]), dtype=torch.uint8)
+        buffer = torch.frombuffer(mmap.mmap(descriptors[0], address["size"]), dtype=torch.uint8)
+        if torch.cuda.is_initialized():  # pinned, it crosses the bus far faster
+            driver.succeeds("cuMemHostRegister", buffer.data_ptr(), buffer.nbytes, 0)
+        return buffer
     handle = driver.cuda.CUipcMemHandle()
     ctypes.memmove(handle.getPtr(), address["handle"], len(address["handle"]))  # it has no public field
     pointer = _share(
@@ -84,6 +88,8 @@ def detach(buffer: torch.Tensor) -> None:
     """Undo `attach`, before the judge frees the memory. No view of it may be used again."""
     if buffer.is_cuda:
         driver.call("cuIpcCloseMemHandle", buffer.data_ptr())
+    elif torch.cuda.is_initialized():
+        driver.succeeds("cuMemHostUnregister", buffer.data_ptr())
 
 
 def _anonymous_file() -> int:

@@ -50,7 +50,10 @@ def is_discrete(tensor: torch.Tensor) -> bool:
 def identical(first: torch.Tensor, second: torch.Tensor) -> bool:
     """Whether two tensors agree in every bit, NaNs included."""
     same_form = (first.shape, first.dtype) == (second.shape, second.dtype)
-    return same_form and all(map(torch.equal, chunks(as_bytes(first)), chunks(as_bytes(second))))
+    return same_form and all(
+        torch.equal(ours, theirs.to(ours.device))
+        for ours, theirs in zip(chunks(as_bytes(first)), chunks(as_bytes(second)), strict=True)
+    )
 
 
 def as_bytes(tensor: torch.Tensor) -> torch.Tensor:

@@ -18,7 +18,7 @@ from sitegen.evaluation.compiling.loader import load
 from sitegen.evaluation.compiling.outcome import MachineError
 from sitegen.evaluation.compiling.phases import follow_phases
 from sitegen.evaluation.machine.lock import Phase
-from sitegen.evaluation.measuring import activity, driver
+from sitegen.evaluation.measuring import activity
 from sitegen.evaluation.measuring.channel import Channel
 from sitegen.evaluation.measuring.shared_buffer import attach, detach
 from sitegen.evaluation.measuring.stopwatch import stopwatch_for
@@ -112,9 +112,7 @@ class Session:
     def _arrange(self, request: Arrange, descriptors: list[int]) -> None:
         size = request.buffer["size"]  # the judge's buffer only ever grows, so its size names it
         if size not in self._buffers:
-            self._buffers[size] = buffer = attach(request.buffer, descriptors)
-            if buffer.device.type != self._device.type:  # pinned, it crosses the bus far faster
-                driver.succeeds("cuMemHostRegister", buffer.data_ptr(), size, 0)
+            self._buffers[size] = attach(request.buffer, descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
         self._release_output(scribbling=False)
