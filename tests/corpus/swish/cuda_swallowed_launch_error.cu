@@ -1,4 +1,5 @@
-// expect: crashed
+// expect: wrong
+// reason: never written
 // only: cuda
 // kind: bad
 // Its launch fails, and it clears the error.
