@@ -50,8 +50,8 @@ class LinePass(NcuPass):
                 yield from super().run(list(own), own)
 
     def _options(self, jobs: Sequence[ProfileJob], *, sampled: bool) -> tuple[str, ...]:
-        names = {short_name(launch.function) for job in jobs for launch in self._seen[job]}
-        chosen = first_of_each(names) if sampled else ("--kernel-name", any_of(names))
+        own = [launch for job in jobs for launch in self._seen[job]]
+        chosen = first_of_each(own) if sampled else ("--kernel-name", any_of(own))
         return (*_SECTIONS, "--export", str(self._folder / _WRITTEN), *chosen)
 
     def _details(self, outcome: ProcessReport) -> str:

@@ -37,10 +37,10 @@ class NsightPass(NcuPass):
         averaged, coverage = grouped(launches.values()), 1.0
         if sampled:
             averaged, coverage = self._with_counts(job, averaged), self._coverage(job, averaged)
-            tool += "; only the first launch of each function and shape was profiled"
+            tool += "; repeated launches were profiled once"
             tool += f", up to a limit of {MOST_SAMPLED}" if profiled >= MOST_SAMPLED else ""
         if coverage < 1:
-            tool += f"; they stand for {coverage:.0%} of the call's GPU time"
+            tool += f"; {coverage:.0%} of the call's GPU time is covered"
         if profiled < total:
             tool += f"; {profiled:,} of the call's {total:,} launches"
         return NsightProfile(

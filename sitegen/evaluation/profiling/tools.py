@@ -51,16 +51,19 @@ def why_missing(tool: str, device_kind: str = "cuda") -> tuple[Cause, str] | Non
 
 def tool_title(tool: str) -> str:
     """Such as "Nsight Compute 2025.3.1"."""
-    return f"{_NAMES[tool]} {_version(find_tool(tool) or tool)}".strip()
+    version = re.search(r"Version (\d+\.\d+\.\d+)", _answer(find_tool(tool) or tool, "--version"))
+    return f"{_NAMES[tool]} {version[1]}" if version else _NAMES[tool]
+
+
+def mentions(tool: str, word: str) -> bool:
+    """Whether the installed version's help has this option or value."""
+    return word in _answer(find_tool(tool) or tool, "--help")
 
 
 @cache
-def _version(path: str) -> str:
+def _answer(path: str, option: str) -> str:
     try:
-        answer = subprocess.run(
-            [path, "--version"], env=clean_environment(), capture_output=True, timeout=20, check=False
-        )
+        done = subprocess.run([path, option], env=clean_environment(), capture_output=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired):
         return ""
-    match = re.search(rb"Version (\d+\.\d+\.\d+)", answer.stdout)
-    return match[1].decode() if match else ""
+    return done.stdout.decode(errors="replace")

@@ -85,6 +85,9 @@ def main(arguments):
     if arguments == ["--version"]:
         print("Version 2025.3.1.0 (build 1)")
         return 0
+    if arguments == ["--help"]:
+        print("--filter-mode arg (=global)  global, per-gpu or per-launch-config")
+        return 0
     scratch = Path(arguments[-1])
     check = arguments[arguments.index("--tool") + 1] if "--tool" in arguments else None
     names = [step["task"]["name"] for step in json.loads((scratch / "plan.json").read_text())["steps"]]

@@ -67,6 +67,7 @@ def test_a_network_is_profiled_where_its_time_goes_and_shares_count_the_rest(sta
     ]
     record = by_task(NsightPass(context()).run([network], {network: seen}))["plain"]
     assert r"::regex:\b(convolve|pool|scale_rows)\b:1" in starts()[0]["arguments"]
+    assert "per-launch-config" in starts()[0]["arguments"]
     assert record.coverage == 0.25  # the fake tool reports only the kernel's own function
     assert sum(section.share for section in launch_sections(record)) == pytest.approx(0.25)
 
