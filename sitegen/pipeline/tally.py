@@ -49,8 +49,8 @@ class Tally:
                 found = gravity(record.verdict, trivial=record.trivial), record.verdict
                 self._verdicts[subject] = min(self._verdicts.get(subject, found), found)
                 self._judging_since = self._judging_since or time.monotonic()
-            # With --device cpu, nobody expects a GPU profile.
-            if record.failure and (work is Work.VERDICTS or record.cause is not Cause.NEEDS_A_GPU):
+            # Nobody expects a GPU profile with --device cpu, or of a kernel that has nothing to profile.
+            if record.failure and (work is Work.VERDICTS or record.cause not in (None, Cause.NEEDS_A_GPU)):
                 self._gaps[work][record.failure] += 1
 
     def progress(self) -> str:

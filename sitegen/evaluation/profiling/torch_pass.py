@@ -97,5 +97,5 @@ class TorchPass:
             record = OperatorProfile(**subject, operators=operators)
         except (KeyError, TypeError):
             reason = f"Under torch.profiler, the {who} {failure or 'left no readable profile'}."
-            record = OperatorProfile(**subject, cause=cause, unavailable=reason)
+            record = OperatorProfile(**subject, cause=cause or Cause.HARNESS_FAILED, unavailable=reason)
         return record if who == "reference" or OperatorProfile in job.wanted else None
