@@ -9,7 +9,7 @@ from torch import nn
 class ModelNew(nn.Module):
     def __init__(self):
         super().__init__()
-        self.layers = nn.Sequential(*(layer for _ in range(16) for layer in (nn.Linear(256, 256), nn.ReLU())))
+        self.layers = nn.Sequential(*(layer for _ in range(24) for layer in (nn.Linear(256, 256), nn.ReLU())))
 
     def forward(self, x):
         for layer in self.layers[::2]:
