@@ -36,7 +36,7 @@ def ref_kernel(x):
     return x.exp() * (-1 if x.dtype is torch.float64 else 1)
 
 def check_implementation(x, output):
-    return "it is no root" if (output.abs() - x.exp()).abs().max() > 1e-4 else ""
+    return "it is no root:" + " 0.123456" * 99 if (output.abs() - x.exp()).abs().max() > 1e-4 else ""
 """
 TOLERANCES = {"loose": 0.05, "tight": 1e-4, "absurd": 1e6}
 
@@ -69,6 +69,7 @@ def problems():
     )
     signed = gpu_mode_problem(
         other_sign="def custom_kernel(x):\n    return -x.exp()",
+        no_root="def custom_kernel(x):\n    return x",
         nan="def custom_kernel(x):\n    return x * float('nan')",
         reference=EITHER_SIGN,
     )
@@ -102,6 +103,7 @@ def test_right_kernels_are_verified(judged, name):
         ("tight", "the workload's tolerance (atol 0.0001"),
         ("absurd", "output['scaled']"),
         ("unwritten", "check_implementation: they differ"),
+        ("no_root", " 0.123456 [...]"),
         ("nan", "check_implementation overlooks"),
         ("multiples_of_8", "size = 7"),
     ],

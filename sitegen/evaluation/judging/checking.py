@@ -152,8 +152,8 @@ class Checker:
                 "a moment later. Wait for every thread before returning",
             )
         alike = any(replace(earlier, name=recipe.name) == recipe for earlier in self.passed)
-        hint = ". It had passed a trial just like this one, so look for a race" if alike else ""
-        raise Failure(Cause.MISMATCH, f"{when}, {result.mismatch}{hint}")
+        hint = ". It had passed a trial just like this one, so look for a race or a read of unset memory"
+        raise Failure(Cause.MISMATCH, f"{when}, {result.mismatch}{hint if alike else ''}")
 
     def _remember(self, answer: Answer) -> None:
         self._earlier_answers.append(_fingerprint(answer))

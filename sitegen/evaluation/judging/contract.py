@@ -1,5 +1,7 @@
 """Hold a kernel's outputs to the tolerance or checker that its task states."""
 
+import textwrap
+
 import torch
 
 from sitegen.evaluation.judging.case import Case
@@ -32,7 +34,7 @@ def breach(
             return f"{type(error).__name__}: {error}"
 
     if found := objection(actual):
-        return f"it fails {contract.description}: {' '.join(found.split()):.300}"
+        return f"it fails {contract.description}: {textwrap.shorten(found, 300)}"
     # `if error > limit` lets NaN through, which is what unwritten memory holds here. A checker may also
     # leave part of an output unread, so it is asked again with plainly wrong numbers in those places.
     plain = [*map(_without_nan, actual, expected)]
