@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from sitegen.evaluation.measuring.values import CHUNK, chunks, reals
+from sitegen.evaluation.measuring.values import chunks, reals
 
 _SMALLEST = 1e-36  # fast math flushes denormal numbers to zero
 
@@ -46,7 +46,8 @@ def errors(
     actual: torch.Tensor, expected: torch.Tensor, size: float, *, special: bool = True
 ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
     """For each chunk: its start, its absolute errors, and its errors as `Gap.peak` weighs them."""
-    for number, pair in enumerate(zip(chunks(actual), chunks(expected), strict=True)):
+    start = 0
+    for pair in zip(chunks(actual), chunks(expected), strict=True):
         dtype = torch.float64 if torch.float64 in (chunk.dtype for chunk in pair) else torch.float32
         got, wanted = (chunk.to(dtype) for chunk in pair)
         error, magnitude = (got - wanted).abs_(), wanted.abs()
@@ -54,7 +55,8 @@ def errors(
             error.masked_fill_((got == wanted) | (got.isnan() & wanted.isnan()), 0)
             error.nan_to_num_(math.inf, math.inf)
             magnitude.nan_to_num_(0, 0)
-        yield number * CHUNK, error, torch.div(error, magnitude.add_(size), out=magnitude)
+        yield start, error, torch.div(error, magnitude.add_(size), out=magnitude)
+        start += wanted.numel()
 
 
 def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from sitegen.evaluation.profiling import tools
 from sitegen.evaluation.profiling.torch_pass import SeenLaunch
-from sitegen.model import Kernel
+from sitegen.model import Kernel, Launch
 from sitegen.model.compiled import whole_text
 from sitegen.parsers.nsight import short_name
 
@@ -19,6 +19,11 @@ _BY_SHAPE = "per-launch-config"  # which an older ncu lacks
 def callable_names(kernel: Kernel) -> set[str]:
     """Every word that its files define, call or launch."""
     return set(re.findall(r"\b(\w++)\s*+[(<\[]", whole_text(kernel)))
+
+
+def name_and_shape(launch: Launch | SeenLaunch) -> tuple[str, str, str]:
+    """What Nsight Compute and torch.profiler spell alike of a launch."""
+    return short_name(launch.function), launch.grid, launch.block
 
 
 def most_telling(kernel: Kernel, seen: Collection[SeenLaunch]) -> list[SeenLaunch]:

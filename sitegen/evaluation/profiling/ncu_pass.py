@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sitegen.evaluation.profiling import tools
-from sitegen.evaluation.profiling.functions import MOST_SAMPLED
+from sitegen.evaluation.profiling.functions import MOST_SAMPLED, name_and_shape
 from sitegen.evaluation.profiling.job import ProfileJob, Step
 from sitegen.evaluation.profiling.process import (
     LOG_FILE,
@@ -19,7 +19,7 @@ from sitegen.evaluation.profiling.process import (
 )
 from sitegen.evaluation.profiling.torch_pass import SeenLaunch
 from sitegen.model import Cause, Launch, LineProfile, NsightProfile, Record, Task
-from sitegen.parsers.nsight import exit_status, launches_by_range, nsight_errors, short_name
+from sitegen.parsers.nsight import exit_status, launches_by_range, nsight_errors
 
 _OPTIONS = ("--clock-control", "none", "--profile-from-start", "off", "--nvtx", "--log-file", LOG_FILE)
 AS_TABLE = ("--csv", "--print-units", "base")
@@ -111,11 +111,9 @@ class NcuPass(ABC):
         """
         counts: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         for seen in self._seen.get(job, ()):
-            counts[short_name(seen.function), seen.grid, seen.block].append(seen.launches)
+            counts[name_and_shape(seen)].append(seen.launches)
         return tuple(
-            replace(launch, count=queue.pop(0))
-            if (queue := counts[short_name(launch.function), launch.grid, launch.block])
-            else launch
+            replace(launch, count=queue.pop(0)) if (queue := counts[name_and_shape(launch)]) else launch
             for launch in launches
         )
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from sitegen.evaluation.profiling import tools
-from sitegen.evaluation.profiling.functions import MOST_SAMPLED, first_of_each, most_telling
+from sitegen.evaluation.profiling.functions import MOST_SAMPLED, first_of_each, most_telling, name_and_shape
 from sitegen.evaluation.profiling.job import ProfileJob
 from sitegen.evaluation.profiling.ncu_pass import AS_TABLE, NcuPass
 from sitegen.evaluation.profiling.process import ProcessReport
 from sitegen.model import Launch, NsightProfile
-from sitegen.parsers.nsight import grouped, short_name
+from sitegen.parsers.nsight import grouped
 
 _SECTIONS = (
     "SpeedOfLight",
@@ -52,9 +52,7 @@ class NsightPass(NcuPass):
 
     def _coverage(self, job: ProfileJob, launches: Sequence[Launch]) -> float:
         """The share of the call's GPU time that these stand for; all of it, where that isn't known."""
-        shapes = {(short_name(launch.function), launch.grid, launch.block) for launch in launches}
+        shapes = set(map(name_and_shape, launches))
         seen = self._seen.get(job, ())
-        part = sum(
-            each.seconds for each in seen if (short_name(each.function), each.grid, each.block) in shapes
-        )
+        part = sum(each.seconds for each in seen if name_and_shape(each) in shapes)
         return float(f"{part / sum(each.seconds for each in seen):.3g}") if part else 1.0

@@ -74,6 +74,7 @@ def test_a_gap_is_the_same_in_chunks(monkeypatch):
     actual = expected.clone()
     actual[99] = 4
     assert difference.gap(actual, expected, 1.0) == difference.Gap(pytest.approx(0.3), 1.5)
+    assert [start for start, *_ in difference.errors(actual, expected, 1.0)] == [*range(0, 100, 7)]
 
 
 def test_infinities_and_nans_must_match():
