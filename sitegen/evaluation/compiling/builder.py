@@ -11,7 +11,6 @@ from sitegen.evaluation.compiling.cache import CACHE_LOST, BuildCache
 from sitegen.evaluation.compiling.control import Control
 from sitegen.evaluation.compiling.extensions import ExtensionBuilder
 from sitegen.evaluation.compiling.flags import absolute
-from sitegen.evaluation.compiling.gathering import Gathering
 from sitegen.evaluation.compiling.headers import Surveyor
 from sitegen.evaluation.compiling.inline_units import Extension, InlineBuilder, plan_groups
 from sitegen.evaluation.compiling.libraries import binds_with_tvm_ffi
@@ -138,25 +137,19 @@ class _Batch:
         self._submit(unit.order, [member.kernel for member in unit.members], partial(self._build_unit, unit))
 
     def _submit_inline(self, kernels: list[tuple[int, Kernel]]) -> None:
-        """Find what each would compile, on all cores, and group those that answer in good time."""
         if len(kernels) == 1 or (len(kernels) >= SLOW_UNIT and self.pool.jobs > 1):
             self._submit_alone(*kernels.pop(0))  # the first verdict needn't wait for the rest
-        if not kernels:
-            return
-        gathering, last = Gathering[Extension](len(kernels), self.pool.stopped), kernels[-1][0]
+        if kernels:
+            self._submit(kernels[0][0], [kernel for _, kernel in kernels], partial(self._group, kernels))
 
-        def find(order: int, kernel: Kernel) -> list[Build]:
-            if not gathering.contribute(partial(self.inline.find_extension, kernel, order)):
-                self._submit_alone(last + 0.5, kernel)  # after every group, which it may be slower than
-            return []
-
-        def group() -> list[Build]:
-            self._submit_groups(plan_groups(gathering.close(), self.pool.jobs))
-            return []
-
+    def _group(self, kernels: list[tuple[int, Kernel]]) -> list[Build]:
+        extensions = self.inline.find_extensions(kernels, self.pool.jobs)
+        self._submit_groups(plan_groups(extensions, self.pool.jobs))
+        sharing = {extension.order for extension in extensions}
         for order, kernel in kernels:
-            self._submit(order, [kernel], partial(find, order, kernel))
-        self._start(last, group)
+            if order not in sharing:
+                self._submit_alone(kernels[-1][0] + 0.5, kernel)  # after every group: it may hang
+        return []
 
     def _submit_groups(self, groups: list[list[Extension]]) -> None:
         for group in groups:

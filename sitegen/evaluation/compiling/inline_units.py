@@ -8,6 +8,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sitegen.evaluation.compiling.extension_call import ExtensionCall, Extension
 from sitegen.evaluation.compiling.headers import Surveyor
 from sitegen.evaluation.compiling.outcome import Artifact, Build, module_name
 from sitegen.evaluation.compiling.python_kernels import (
+    note_calls,
     run_prebuild,
     with_report,
     write_python,
@@ -78,11 +80,20 @@ class InlineBuilder:
     surveyor: Surveyor
     stopped: Callable[[], bool]
 
-    def find_extension(self, kernel: Kernel, order: int) -> Extension | None:
-        """What the kernel would compile, if that could share a unit."""
-        if not (artifact := write_python(kernel, self.toolchain, self.cache).artifact):
-            return None
-        calls = run_prebuild(Path(artifact.path), self.cache, self.stopped, note_only=True).calls
+    def find_extensions(self, numbered: list[tuple[int, Kernel]], jobs: int) -> list[Extension]:
+        """What the kernels would compile, for those that could share a unit."""
+        written = []
+        for order, kernel in numbered:
+            with suppress(OSError):  # building it alone says why
+                if artifact := write_python(kernel, self.toolchain, self.cache).artifact:
+                    written.append((order, kernel, artifact))
+        noted = note_calls([Path(artifact.path) for *_, artifact in written], jobs, self.cache, self.stopped)
+        found = (self._extension(*each, calls) for each, calls in zip(written, noted, strict=True))
+        return [extension for extension in found if extension]
+
+    def _extension(
+        self, order: int, kernel: Kernel, artifact: Artifact, calls: list[ExtensionCall]
+    ) -> Extension | None:
         if len(calls) != 1 or not (call := calls[0]).ordinary:
             return None
         texts = {_LANGUAGES[suffix]: text for suffix, text in call.files if suffix in _LANGUAGES}

@@ -1,6 +1,6 @@
 """Run just enough of a Python kernel, with no GPU in sight, to compile its extensions.
 
-python -m sitegen.evaluation.compiling.prebuild KERNEL ANSWER [--note-only]
+python -m sitegen.evaluation.compiling.prebuild KERNEL ANSWER
 """
 
 import ast
@@ -25,20 +25,18 @@ from sitegen.evaluation.compiling.outcome import MachineError
 from sitegen.evaluation.compiling.python_kernels import TOOLCHAIN_FILE
 from sitegen.evaluation.machine.isolation import adopt_orphans, kill_descendants
 
-# Seconds for one statement, compiling aside. Others wait for what is noted, and giving up costs only sharing.
-_PATIENCE, _PATIENCE_WHILE_NOTING = 120, 20
+_PATIENCE = 120  # seconds for one statement, compiling aside
 
 
 def prebuild(file: Path, noted: list[ExtensionCall] | None) -> None:
-    patience = _PATIENCE if noted is None else _PATIENCE_WHILE_NOTING
     signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)
     module = prepare_python(file.stem, file, noted)
     tree = ast.parse(file.read_bytes())
-    _run_each(tree.body, file, vars(module), patience)
+    _run_each(tree.body, file, vars(module))
     # Some kernels compile on first use, in a constructor or a helper.
     for function in ast.walk(tree):
         if isinstance(function, ast.FunctionDef) and _builds(function):
-            _run_each(_steps_to_builds(function), file, dict(vars(module)), patience, certain=False)
+            _run_each(_steps_to_builds(function), file, dict(vars(module)), certain=False)
 
 
 def _builds(node: ast.AST) -> list[ast.Call]:
@@ -58,11 +56,11 @@ def _steps_to_builds(function: ast.FunctionDef) -> list[ast.stmt]:
 
 
 def _run_each(
-    steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], patience: float, *, certain: bool = True
+    steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, certain: bool = True
 ) -> None:
     """A statement that needs the GPU fails here and not in the worker, so only build errors count."""
     for step in steps:
-        signal.setitimer(signal.ITIMER_REAL, patience, patience)
+        signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)
         try:
             exec(compile(ast.Module([step], []), file, "exec"), names)
         except ExtensionError:
@@ -84,7 +82,8 @@ def _end() -> None:
     os._exit(0)
 
 
-def main(file: Path, answer: Path, noted: list[ExtensionCall] | None) -> None:
+def answer_and_end(file: Path, answer: Path, noted: list[ExtensionCall] | None = None) -> None:
+    """Build the file's extensions, or only add them to `noted`, and write how that went."""
     adopt_orphans()
     signal.signal(signal.SIGALRM, _give_up_unless_compiling)
     outcome: dict[str, Any] = {"error": "", "missing": ""}
@@ -105,4 +104,4 @@ def main(file: Path, answer: Path, noted: list[ExtensionCall] | None) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), [] if "--note-only" in sys.argv else None)
+    answer_and_end(Path(sys.argv[1]), Path(sys.argv[2]))

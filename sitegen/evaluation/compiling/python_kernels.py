@@ -5,7 +5,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sitegen.evaluation.compiling.blame import cause_of
@@ -40,6 +41,7 @@ from sitegen.parsers.compiler import MODULE_NAME, parse_messages, parse_resource
 
 TOOLCHAIN_FILE = "toolchain.json"  # beside a kernel that builds extensions, and only there
 TASK_FILE = "sitegen_task.py"  # beside one that uses its task's names
+LIST_FILE, ANSWER_FILE = "files.json", "answer.json"  # what a child is to run, and how that went
 
 
 def builds_extensions(kernel: Kernel) -> bool:
@@ -85,23 +87,39 @@ class Prebuilt:
     finished: ToolRun
     error: str = ""  # the compiler's output
     missing: str = ""  # what the machine lacks
-    calls: tuple[ExtensionCall, ...] = ()
 
 
-def run_prebuild(
-    file: Path, cache: BuildCache, stopped: Callable[[], bool], *, note_only: bool = False
-) -> Prebuilt:
+def run_prebuild(file: Path, cache: BuildCache, stopped: Callable[[], bool]) -> Prebuilt:
     with cache.scratch() as scratch:
-        answer = scratch / "answer.json"
-        command = [sys.executable, "-m", "sitegen.evaluation.compiling.prebuild", str(file), str(answer)]
-        variables = {"CUDA_VISIBLE_DEVICES": "", "LC_ALL": "C.UTF-8"}
-        finished = run_tool([*command, *["--note-only"] * note_only], scratch, stopped, variables)
+        answer = scratch / ANSWER_FILE
+        finished = _run_without_gpu("prebuild", [file, answer], scratch, stopped)
         file.stat()  # raises if the cache was deleted meanwhile
         if not answer.exists():
             return Prebuilt(finished)  # it hung or ended the process, and the judge will see it do so again
         outcome = json.loads(answer.read_text())
-    calls = tuple(ExtensionCall(**call) for call in outcome["calls"])
-    return Prebuilt(finished, outcome["error"], outcome["missing"], calls)
+    return Prebuilt(finished, outcome["error"], outcome["missing"])
+
+
+def note_calls(
+    files: Sequence[Path], jobs: int, cache: BuildCache, stopped: Callable[[], bool]
+) -> list[list[ExtensionCall]]:
+    """What each file would compile. That is nothing for one that hangs or ends its process."""
+    found: list[list[ExtensionCall]] = [[] for _ in files]
+    with cache.scratch() as scratch:
+        (scratch / LIST_FILE).write_text(json.dumps([*map(str, files)]))
+        _run_without_gpu("noting", [jobs, scratch], scratch, stopped)
+        for number, calls in enumerate(found):
+            with suppress(FileNotFoundError, ValueError):  # it was killed before or while it answered
+                answer = json.loads((scratch / str(number) / ANSWER_FILE).read_bytes())
+                calls += (ExtensionCall(**call) for call in answer["calls"])
+    return found
+
+
+def _run_without_gpu(
+    module: str, arguments: list[object], folder: Path, stopped: Callable[[], bool]
+) -> ToolRun:
+    command = [sys.executable, "-m", f"{__package__}.{module}", *map(str, arguments)]
+    return run_tool(command, folder, stopped, {"CUDA_VISIBLE_DEVICES": "", "LC_ALL": "C.UTF-8"})
 
 
 def build_python(

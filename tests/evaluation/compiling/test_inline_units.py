@@ -1,9 +1,7 @@
 """Python kernels' extensions share a library, and each keeps its own code and its own error."""
 
 import dataclasses
-import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -71,22 +69,19 @@ def test_torchs_own_bindings_build_with_the_lean_headers_and_name_what_is_undecl
     assert "wrap_pybind_function'" not in failure.log
 
 
-def test_a_kernel_that_hangs_on_import_holds_up_no_group(real_cpu, monkeypatch):
-    hang, names = threading.Event(), ("hangs", "a", "b")
-
-    def find(_builder, kernel, order):
-        assert kernel.name != "hangs" or hang.wait(60)
-        return SimpleNamespace(kernel=kernel, order=order)
+def test_a_kernel_that_hangs_or_ends_on_import_costs_the_others_no_sharing(real_cpu, monkeypatch):
+    endings = {"hangs": "while True: pass", "a": "", "exits": "import os; os._exit(3)", "b": ""}
+    kernels = [inline(name, f"// {name}") for name in endings]
+    kernels = [dataclasses.replace(each, source=f"{endings[each.name]}\n{each.source}") for each in kernels]
+    groups = []
 
     def build_group(_builder, group):
+        groups.append([extension.kernel.name for extension in group])
         return SharedOutcome([Build(extension.kernel) for extension in group])
 
-    monkeypatch.setattr(InlineBuilder, "find_extension", find)
     monkeypatch.setattr(InlineBuilder, "build", build_group)
-    monkeypatch.setattr(builder, "plan_groups", lambda found, _jobs: [found])
     monkeypatch.setattr(builder, "build_python", lambda kernel, *_: Build(kernel))
     monkeypatch.setattr(BuildCache, "save", lambda *_: None)
-    builds = build_kernels([inline(name, f"// {name}") for name in names], real_cpu, jobs=2)
-    assert {next(builds).kernel.name, next(builds).kernel.name} == {"a", "b"}
-    hang.set()
-    assert [built.kernel.name for built in builds] == ["hangs"]
+    builds = build_kernels(kernels, real_cpu, jobs=1)
+    assert [built.kernel.name for built in builds] == ["a", "b", "hangs", "exits"]
+    assert groups == [["a", "b"]]
