@@ -33,10 +33,12 @@ def options(description):
     return parser
 
 
-def kernels_of(arguments):
+def kernels_of(arguments, language_of=lambda kernel: kernel.language):
     try:
         settings = Settings(sources=tuple(arguments.source), task_filters=tuple(arguments.task))
-        kernels = [k for k in load_collection(settings).kernels if k.language is Language.CUDA and k.source]
+        kernels = [
+            k for k in load_collection(settings).kernels if language_of(k) is Language.CUDA and k.source
+        ]
     except UserError as error:
         sys.exit(str(error))
     if not kernels:

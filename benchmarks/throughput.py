@@ -2,11 +2,10 @@
 
     python benchmarks/throughput.py --source level_1.parquet --limit 600 --baseline-count 16
 
-The usual way builds with torch.utils.cpp_extension.load, compares five draws with allclose and times 100
-calls. A sample is judged that way, and its rate is that of --jobs such processes kept busy. It has no
-profiles and no torch.compile, so the ratio is that of the verdicts. The same run goes on to the end of the
-default build, with both, unless --verdicts-only. A resumed run adds to the time spent so far, and starts
-from cold caches again, so it can only come out slower.
+It takes .cu files, and Python files that compile CUDA. A sample is judged the usual way, whose rate is that
+of --jobs such processes kept busy. That ratio is of the verdicts. Unless --verdicts-only, the same run goes
+on to the end of the default build, and a few of the sample are profiled too. A resumed run adds to the time
+spent so far, and starts from cold caches again, so it can only come out slower.
 """
 
 import importlib.util
@@ -20,32 +19,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from compile_common import Journal, kernels_of, options, spread, toolchain_of, write_as_it_stands
+from compile_common import Journal, kernels_of, options, spread, toolchain_of
+from usual_way import the_usual_way
 
 from sitegen.evaluation.machine.device import NoDeviceError
-from sitegen.evaluation.machine.processes import run_tool
-from sitegen.model import Collection, Run, Settings
+from sitegen.model import Collection, NsightProfile, Run, Settings
+from sitegen.model.compiled import leading_language
 from sitegen.pipeline.evaluate import Evaluation, local_schedulers
 from sitegen.site.build import render_site
 from sitegen.store import Store
 
-USUAL_WAY = """
-import runpy, signal, sys, torch
-from torch.utils.cpp_extension import load
-from sitegen.evaluation.machine.lock import DeviceLock
-flags = ["-O3", "--use_fast_math", *(f"-isystem={folder}" for folder in sys.argv[2:])]
-kernel = load("kernel", [sys.argv[1]], extra_cuda_cflags=flags, build_directory=".")
-task = runpy.run_path("task.py")
-with DeviceLock("usual-way").exclusive(), torch.no_grad():
-    signal.alarm(30)
-    model = task["Model"](*task["get_init_inputs"]()).cuda()
-    for _ in range(5):
-        inputs = [x.cuda() if torch.is_tensor(x) else x for x in task["get_inputs"]()]
-        assert torch.allclose(model(*inputs), model(*inputs, fn=kernel.forward), 1e-2, 1e-2)
-    for _ in range(100):
-        model(*inputs, fn=kernel.forward)
-        torch.cuda.synchronize()
-"""
+PROFILED = 3  # of the sample
 
 
 class WatchedStore(Store):
@@ -57,6 +41,7 @@ class WatchedStore(Store):
         self.totals = Counter(journal.saved.get("sitegen so far", {}))
         self.counted_until = time.monotonic()
         self.warm = False
+        self.profiled = []  # when each of Nsight's profiles came
 
     def save(self, task, record):
         saved = super().save(task, record)
@@ -66,6 +51,8 @@ class WatchedStore(Store):
             self.warm |= built
             self.totals.update(kernels=1, built=int(built))
             self.journal.save("sitegen so far", dict(self.totals))
+        elif isinstance(record, NsightProfile) and record.launches:
+            self.profiled.append(time.monotonic())
         return saved
 
     def count_time(self):
@@ -77,10 +64,13 @@ class WatchedStore(Store):
 def with_sitegen(kernels, store, arguments):
     """Time the verdicts, up to the last of them, and the whole build."""
     fewer = {"baselines": ("eager",), "profile": False, "lint": False} if arguments.verdicts_only else {}
-    settings = Settings(jobs=arguments.jobs, **fewer)
+    settings = Settings(jobs=arguments.jobs, max_time=arguments.max_time, **fewer)
     evaluation = Evaluation(store, settings)
     with local_schedulers(settings) as (scheduler, *_):
         evaluation.measure(kernels, scheduler, scheduler.capabilities)
+    later = [moment - store.counted_until for moment in store.profiled if moment > store.counted_until]
+    # Where the run was cut short, work that had yet to give a profile doesn't count.
+    profiling = max(later, default=0) if evaluation.stopped else time.monotonic() - store.counted_until
     if renders := not arguments.verdicts_only and bool(importlib.util.find_spec("altair")):
         with tempfile.TemporaryDirectory() as folder:
             tasks = tuple(dict.fromkeys(kernel.task for kernel in kernels))
@@ -89,33 +79,62 @@ def with_sitegen(kernels, store, arguments):
         "kernels": 0,
         **store.totals,
         "whole": store.totals["wall"] + time.monotonic() - store.counted_until,
+        "profiles": len(later),
+        "profiling": profiling,
+        "stopped": evaluation.stopped,
         "made": [*map(str, evaluation.tally.done), *["the site"] * renders],
         "device": scheduler.capabilities.description,
         "steps": dict(evaluation.tally.seconds),
     }
 
 
-def the_usual_way(kernel, toolchain):
-    variables = {"TORCH_CUDA_ARCH_LIST": toolchain.capability, "CUDA_HOME": toolchain.cuda_home}
-    began = time.monotonic()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "task.py").write_text(kernel.task.source, encoding="utf-8")
-        arguments = [str(write_as_it_stands(kernel, folder)), *toolchain.library_includes]
-        done = run_tool([sys.executable, "-c", USUAL_WAY, *arguments], folder, lambda: False, variables)
-    return {"wall": time.monotonic() - began, "passed": done.code == 0}
-
-
 def sample_the_usual_way(sample, journal, arguments):
-    toolchain = toolchain_of(arguments)
+    toolchain, profiled = toolchain_of(arguments), [] if arguments.verdicts_only else spread(sample, PROFILED)
 
     def judge(kernel):
         key = f"usual {kernel.task.digest} {kernel.digest}"
-        return journal.once(key, lambda: the_usual_way(kernel, toolchain))
+        return journal.once(key, lambda: the_usual_way(kernel, toolchain, profile=kernel in profiled))
 
     with ThreadPoolExecutor(arguments.jobs) as threads:
-        results = list(threads.map(judge, sample))
-    return statistics.mean(each["wall"] for each in results), sum(each["passed"] for each in results)
+        return list(threads.map(judge, sample))
+
+
+def report_ours(ours, arguments):
+    print(f"verdicts: {ours['kernels']} in {ours['wall']:.0f} s, {hourly(ours['kernels'], ours['wall'])}")
+    if built := ours.get("built"):
+        first, each = ours["wall"] - ours["judging"], ours["judging"] / built
+        print(f"{built} built: {first:.0f} s until the first had its verdict, then {each:.2f} s each")
+    if profiles := ours.get("profiles"):
+        seconds = ours["profiling"]
+        print(
+            f"profiles: {profiles} in {seconds:.0f} s after the last verdict, {seconds / profiles:.2f} s each"
+        )
+    if ours["stopped"]:
+        print(f"stopped at --max-time, after {ours['whole']:.0f} s")
+    elif not arguments.verdicts_only:
+        whole = f"{ours['whole']:.0f} s, {hourly(ours['kernels'], ours['whole'])}"
+        print(f"the default build ({', '.join(ours['made'])}): {whole}")
+    print(
+        "judges' seconds, since any resume:" if arguments.resume else "judges' seconds:",
+        ", ".join(f"{step} {s:.0f}" for step, s in Counter(ours["steps"]).most_common()),
+        flush=True,
+    )
+
+
+def report_the_usual_way(results, ours, jobs):
+    seconds = statistics.mean(each["wall"] for each in results)
+    passed = sum(each["passed"] for each in results)
+    print(f"usual way: {len(results)} took {seconds:.0f} s each, and {passed} passed its check")
+    ratio = ours["kernels"] / ours["wall"] / (jobs / seconds)
+    print(f"{jobs} at a time: {hourly(jobs, seconds)}; ratio: {ratio:.1f}×")
+    if (profiles := [each["profile"] for each in results if "profile" in each]) and ours.get("profiles"):
+        each = statistics.mean(profiles)
+        ratio = each / (ours["profiling"] / ours["profiles"])
+        print(f"ncu for one kernel at a time: {len(profiles)} took {each:.1f} s each; ratio: {ratio:.1f}×")
+
+
+def hourly(kernels, seconds):
+    return f"{kernels / seconds * 3600:,.0f} an hour"
 
 
 def main():
@@ -123,11 +142,13 @@ def main():
     parser.add_argument("--baseline-count", type=int, default=16, help="kernels to judge the usual way")
     parser.add_argument("--results", type=Path, help="a new folder in which to keep the runs")
     parser.add_argument("--verdicts-only", action="store_true", help="no torch.compile, profiles or lint")
+    parser.add_argument("--max-time", type=float, help="seconds after which sitegen's side stops")
     arguments = parser.parse_args()
     if arguments.results and any(arguments.results.glob("*")) and not arguments.resume:
         sys.exit(f"{arguments.results} isn't empty, and its runs would be reused. Name a new folder.")
     # Copies would cost sitegen nothing and flatter the ratio.
-    kernels = list({(k.task.digest, k.digest): k for k in kernels_of(arguments) if k.task.source}.values())
+    kernels = kernels_of(arguments, leading_language)
+    kernels = list({(k.task.digest, k.digest): k for k in kernels if k.task.source}.values())
     journal = Journal(arguments, "throughput", kernels)
     if not arguments.resume:
         shutil.rmtree(journal.path.with_suffix(""), ignore_errors=True)
@@ -140,26 +161,11 @@ def main():
             sys.exit(f"{reason}.")
     if not ours["kernels"]:
         sys.exit("No kernel got a new verdict, so there is no rate. `sitegen doctor` may say why.")
-    rate = ours["kernels"] / ours["wall"] * 3600
     verdicts = Counter(str(run.verdict) for kernel in kernels for run in store.current(Run, kernel).values())
     print(f"{ours['device']}, {arguments.jobs} jobs; {len(kernels)} distinct kernels: {dict(verdicts)}")
-    print(f"verdicts: {ours['kernels']} in {ours['wall']:.0f} s, {rate:,.0f} an hour")
-    if not arguments.verdicts_only:
-        whole = f"{ours['whole']:.0f} s, {ours['kernels'] / ours['whole'] * 3600:,.0f} an hour"
-        print(f"the default build ({', '.join(ours['made'])}): {whole}")
-    if built := ours.get("built"):
-        first, each = ours["wall"] - ours["judging"], ours["judging"] / built
-        print(f"{built} built: {first:.0f} s until the first had its verdict, then {each:.2f} s each")
-    print(
-        "judges' seconds, since any resume:" if arguments.resume else "judges' seconds:",
-        ", ".join(f"{step} {s:.0f}" for step, s in Counter(ours["steps"]).most_common()),
-        flush=True,
-    )
+    report_ours(ours, arguments)
     if sample := spread(kernels, arguments.baseline_count):
-        seconds, passed = sample_the_usual_way(sample, journal, arguments)
-        usual_rate = arguments.jobs / seconds * 3600
-        print(f"usual way: {len(sample)} took {seconds:.0f} s each, and {passed} passed its check")
-        print(f"{arguments.jobs} at a time: {usual_rate:,.0f} an hour; ratio: {rate / usual_rate:.1f}×")
+        report_the_usual_way(sample_the_usual_way(sample, journal, arguments), ours, arguments.jobs)
 
 
 if __name__ == "__main__":

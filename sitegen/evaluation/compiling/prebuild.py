@@ -55,9 +55,7 @@ def _steps_to_builds(function: ast.FunctionDef) -> list[ast.stmt]:
     return sorted(steps, key=lambda step: step.lineno)
 
 
-def _run_each(
-    steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, certain: bool = True
-) -> None:
+def _run_each(steps: Iterable[ast.stmt], file: Path, names: dict[str, Any], *, certain: bool = True) -> None:
     """A statement that needs the GPU fails here and not in the worker, so only build errors count."""
     for step in steps:
         signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)

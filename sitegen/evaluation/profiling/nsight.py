@@ -19,15 +19,15 @@ _SECTIONS = (
     "SchedulerStats",
     "WarpStateStats",
 )
+SECTION_OPTIONS = tuple(word for section in _SECTIONS for word in ("--section", section))
 
 
 class NsightPass(NcuPass):
     kind = NsightProfile
 
     def _options(self, jobs: Sequence[ProfileJob], *, sampled: bool) -> tuple[str, ...]:
-        sections = (word for section in _SECTIONS for word in ("--section", section))
         chosen = first_of_each(most_telling(jobs[0].kernel, self._seen.get(jobs[0], ()))) if sampled else ()
-        return (*AS_TABLE, *sections, *chosen)
+        return (*AS_TABLE, *SECTION_OPTIONS, *chosen)
 
     def _details(self, outcome: ProcessReport) -> str:
         return outcome.log
