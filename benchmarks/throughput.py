@@ -8,7 +8,6 @@ on to the end of the default build, and a few of the sample are profiled too. A 
 spent so far, and starts from cold caches again, so it can only come out slower.
 """
 
-import importlib.util
 import shutil
 import statistics
 import sys
@@ -71,7 +70,7 @@ def with_sitegen(kernels, store, arguments):
     later = [moment - store.counted_until for moment in store.profiled if moment > store.counted_until]
     # Where the run was cut short, work that had yet to give a profile doesn't count.
     profiling = max(later, default=0) if evaluation.stopped else time.monotonic() - store.counted_until
-    if renders := not arguments.verdicts_only and bool(importlib.util.find_spec("altair")):
+    if renders := not (arguments.verdicts_only or evaluation.stopped):
         with tempfile.TemporaryDirectory() as folder:
             tasks = tuple(dict.fromkeys(kernel.task for kernel in kernels))
             render_site(Collection(tasks, tuple(kernels)), store, replace(settings, out=Path(folder)))
