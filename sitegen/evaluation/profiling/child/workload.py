@@ -12,6 +12,7 @@ from sitegen.evaluation.tasks.drawing import Interceptor
 
 _aten = torch.ops.aten
 _GATHERS = {"embedding", "index_select", "gather", "index", "take", "nll_loss_forward"}
+_OVERWRITE = {"copy_", "fill_", "zero_"}  # their first argument, as others do their `out`
 # Operators whose arithmetic can outweigh their traffic, and for which there is no formula.
 _UNCOUNTED = (
     "fft",
@@ -43,7 +44,7 @@ def count_work(call: Callable[[], Any], inputs: list[Any], state: list[torch.Ten
         _view(output): _distinct_bytes(output)
         for output in outputs
         if _storage(output) not in reads.sizes or _storage(output) in reads.changed
-    }
+    } | reads.overwritten
     largest = max((t for t in given if t.is_floating_point()), key=torch.Tensor.numel, default=None)
     return {
         "least_bytes": reads.total() + sum(written.values()),
@@ -59,6 +60,7 @@ class _Reads(Interceptor):
         super().__init__()
         self.sizes = {_storage(tensor): tensor.untyped_storage().nbytes() for tensor in given}
         self.changed: set[int] = set()
+        self.overwritten: dict[tuple[int, int], int] = {}  # the bytes of each buffer for a result
         self.uncounted = False
         self._parts: dict[int, dict[Any, int]] = {storage: {} for storage in self.sizes}
 
@@ -72,14 +74,21 @@ class _Reads(Interceptor):
         self.uncounted |= heavy or func.namespace not in ("aten", "prims", "profiler")
         if func.is_view or name.endswith("_like") or name.startswith("new_"):
             return result
-        for place, tensor in enumerate(_tensors((args, kwargs))):
-            if _storage(tensor) in self._parts:
+        named = dict(kwargs or {})
+        targets = _tensors([named.pop(each.name, None) for each in func._schema.arguments if each.is_out])
+        if name in _OVERWRITE:
+            targets, args = _tensors(args[0]), args[1:]
+        for place, tensor in enumerate(_tensors((args, named))):
+            if _storage(tensor) in self._parts and _view(tensor) not in self.overwritten:
                 read = _distinct_bytes(tensor)
                 if place == 0 and name in _GATHERS:
                     read = min(read, _tensors(result)[0].numel() * tensor.element_size())
-                if place == 0 and name.endswith("_"):
+                if place == 0 and name.endswith("_") and not targets:
                     self.changed.add(_storage(tensor))
                 self._parts[_storage(tensor)][_view(tensor), read] = read
+        self.overwritten |= {
+            _view(each): _distinct_bytes(each) for each in targets if _storage(each) in self.sizes
+        }
         return result
 
 
