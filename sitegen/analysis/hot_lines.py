@@ -2,10 +2,18 @@
 
 from sitegen.analysis.quantities import number, percent
 from sitegen.analysis.stalls import stall_of
-from sitegen.model import HotLine, Transfers
+from sitegen.model import HotLine, LineProfile, Transfers
 
 _WASTEFUL = 1.5  # times the transfers needed; edges and alignment cost less
 _WORTH_MENTION = 0.2  # of a line's samples
+_FEWEST_SAMPLES = 50  # from which a share of a fifth is known to within about half of itself
+
+
+def doubt_about(profile: LineProfile) -> str:
+    """A sentence, or nothing if the profile has enough samples to go by."""
+    if not 0 < profile.samples < _FEWEST_SAMPLES:
+        return ""
+    return "The kernel is too brief to sample well, so these shares are mostly chance."
 
 
 def place_of(line: HotLine) -> str:

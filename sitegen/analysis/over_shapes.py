@@ -45,7 +45,8 @@ def over_shapes(device: str, found: Sequence[tuple[Shape, Result | None]]) -> Re
         shapes=shapes,
     )
     if len(passed) == count:
-        reason = f"Matches the reference at all {count:,} shapes, on every trial and in every timed call."
+        every = "both" if count == 2 else f"all {count:,}"
+        reason = f"Matches the reference at {every} shapes, on every trial and in every timed call."
         if trivial:
             more = f" and {len(trivial) - 1:,} more" if trivial[1:] else ""
             reason += f" At {trivial[0]}{more} the answer takes no work, so the other shapes verify it."

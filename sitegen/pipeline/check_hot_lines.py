@@ -5,6 +5,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from sitegen.analysis.evidence import Evidence
+from sitegen.analysis.hot_lines import doubt_about
 from sitegen.pipeline.terminal import printable
 from sitegen.site.hot_lines import hottest_lines
 
@@ -15,8 +16,8 @@ def print_hot_lines(out: Console, evidence: Evidence) -> None:
     if evidence.lines is None:
         return
     out.print(Text.assemble("\n", ("Hot lines", "bold")))
-    if evidence.lines.unavailable:
-        out.print(printable(evidence.lines.unavailable))
+    if remark := evidence.lines.unavailable or doubt_about(evidence.lines):
+        out.print(printable(remark))
     for row in hottest_lines(evidence):
         heading = Text.assemble((f"{row.share:>5}  ", "bold"), printable(f"{row.place}: {row.text}"))
         out.print(heading, no_wrap=True, overflow="ellipsis")

@@ -64,6 +64,10 @@ class DeviceLines:
     def others(self) -> list[LineRow]:
         return self.rows[len(self.hottest) :]
 
+    @property
+    def doubt(self) -> str:
+        return hot_lines.doubt_about(self.profile)
+
 
 class HotLines:
     """For each device that has sampled the kernel's lines or tried to; those with lines first."""

@@ -49,6 +49,15 @@ def test_the_lines_and_their_reasons_need_no_script(sampled):
     assert len(targets) == len(set(targets))
     assert {link[1:] for link in page.values("href") if link.startswith("#")} <= set(targets)
     assert "LDG" not in page.text
+    assert "mostly chance" not in page.text
+
+
+def test_a_handful_of_samples_is_called_chance(tmp_path):
+    project, strided = Project(tmp_path), make_kernel(make_task(), "strided")
+    judge(project.store, strided, 2.0)
+    save(project.store, strided, LineProfile, lines=LINES, samples=8)
+    project.build(collect(strided))
+    assert "these shares are mostly chance" in project.page(PAGE).text
 
 
 def test_only_a_sampled_kernel_pays_for_it(sampled):

@@ -30,6 +30,12 @@ def test_the_hottest_line_says_why_it_stalls_and_what_it_waits_for():
     )
 
 
+@pytest.mark.parametrize(("samples", "found"), [(8, False), (50, True)])
+def test_a_handful_of_samples_blames_no_line(samples, found):
+    case = sampled(lines=LineProfile(lines=(USE, LOAD), seconds=1e-3, samples=samples))
+    assert (("hot-line", 5) in told(case)) is found
+
+
 def test_an_uncoalesced_load_is_blamed_for_the_wait_and_replaces_general_advice():
     assert told(sampled(USE, LOAD)) == [("hot-line", 5), ("uncoalesced-access", 4)]
     assert "8× as many" in only(lines.uncoalesced_access, sampled(USE, LOAD)).text
