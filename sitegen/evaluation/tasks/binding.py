@@ -1,5 +1,7 @@
 """Join a loaded kernel to its task, so that it is called exactly as the reference is."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
@@ -87,16 +89,26 @@ def bind_with_weights(program: TaskProgram, entry: EntryPoint, seed: int, bindin
 
 
 def _bind_model(model: torch.nn.Module, signature: Signature) -> Bound:
-    """Match by name, then by shape, kind and order. Constants are the kernel's own affair."""
+    """Match by name, then by its last word, then by shape, kind and order. Constants are left alone."""
     free, constants = stored_state(model), {each.name for each in signature if each.role is Role.CONSTANT}
     given = [each for each in signature if each.changes or each.name not in constants]
     matched = {each.name: free.pop(each.name) for each in given if _fits(free.get(each.name), each)}
     for each in (each for each in given if each.name not in matched):
         if twins := [name for name in free if name not in constants and _fits(free[name], each)]:
+            rivals = [
+                rival.name for rival in given if rival.name not in matched and _fits(free[twins[0]], rival)
+            ]
+            # Only where all agree: by itself, `bn_bias` could as well stand for `conv.bias`.
+            if Counter(map(_last_word, rivals)) == Counter(map(_last_word, twins)):
+                twins = [name for name in twins if _last_word(name) == _last_word(each.name)]
             alike = (name for name in twins if isinstance(free[name], torch.nn.Parameter) == each.parameter)
             matched[each.name] = free.pop(next(alike, twins[0]))
     unmatched = [name for name, tensor in free.items() if isinstance(tensor, torch.nn.Parameter)]
     return Bound(model, model, [matched.get(each.name) for each in signature], unmatched)
+
+
+def _last_word(name: str) -> str:
+    return re.split(r"[._]", name)[-1]
 
 
 def _fits(tensor: torch.Tensor | None, entry: StateEntry) -> bool:
