@@ -82,14 +82,22 @@ def _ceilings(workload: Workload, run: Run) -> list[tuple[str, float]]:
     """The ceilings that could apply to this kernel, lowest first. Its error shows its precision."""
     names = ["float16" if workload.dtype == "bfloat16" else workload.dtype]
     if workload.dtype == "float32":
-        error = (run.trials[0].error or 0.0) if run.trials else 0.0
+        tf32_grade = [(trial.error or 0.0) >= _TF32_GRADE_ERROR for trial in run.trials]
         if Flag.REDUCED_PRECISION in run.flags:
             names = ["tf32", "float16"]
-        elif error >= _TF32_GRADE_ERROR:
+        elif any(tf32_grade[:1]):
             names = ["tf32"]
+        elif any(tf32_grade) or _reference_outruns_float32(workload, run):
+            names = ["float32", "tf32"]  # a network's biases can swamp the error on its own inputs
     rates = {name: rate for name, rate in workload.flops_per_second if rate > 0}
     found = [(name, rates[name]) for name in names if name in rates]
     return found or [(name, rate) for name, rate in rates.items() if name == workload.dtype]
+
+
+def _reference_outruns_float32(workload: Workload, run: Run) -> bool:
+    """The reference skips none of its own FLOPs, so then it uses tensor cores, as cuDNN does by default."""
+    rate = dict(workload.flops_per_second).get("float32", 0)
+    return bool(run.timing and (workload.flops or 0) > rate * run.timing.eager_ms / 1000 * _HEADROOM)
 
 
 def _why_no_arithmetic(workload: Workload, skips: bool) -> str:

@@ -1,6 +1,7 @@
-"""`--dry-run`: rough time and disk for a job, from what the archive and CUDA-L1 cost with 16 cores."""
+"""`--dry-run`: rough time and disk for a job, from what public collections cost with 16 cores."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,16 +20,23 @@ class _Pace:
     start: float  # of the judges, or of a profiler
     unit: float  # to parse torch's headers, however few kernels share them
     verdict: float
-    python_verdict: float  # which imports, and may compile, tune or capture a graph in its worker
+    jit_verdict: float  # of a kernel that compiles, tunes or captures a graph in its worker
     task: float
     baseline_on_host: float
     profile: float
+    task_profile: float  # the reference's, and the hot lines of its best kernels
 
 
-_ON_GPU = _Pace(start=10, unit=60, verdict=0.6, python_verdict=3.3, task=0.7, baseline_on_host=25, profile=3)
-_ON_CPU = _Pace(start=5, unit=30, verdict=0.7, python_verdict=0.5, task=0.4, baseline_on_host=22, profile=0.5)
+_ON_GPU = _Pace(
+    start=10, unit=60, verdict=0.6, jit_verdict=5, task=0.7, baseline_on_host=25, profile=1.2, task_profile=4
+)
+_ON_CPU = _Pace(
+    start=5, unit=30, verdict=0.7, jit_verdict=5, task=0.4, baseline_on_host=22, profile=0.3, task_profile=0.2
+)
 _COMPILE_SECONDS, _LINT_SECONDS = 4.0, 1.0  # for each kernel in a unit
-_EXTENSION_SECONDS = 35.0  # for a Python kernel's: 10 in a shared unit, and up to 117 alone
+_EXTENSION_SECONDS, _EXTENSION_UNIT_SECONDS = 1.0, 40.0  # for a Python kernel's; for each set of flags
+_COMPILES_IN_WORKER = re.compile(r"triton|torch\.(?:compile|jit)|CUDAGraph|make_graphed|cudnn\.benchmark")
+_FLAG = re.compile(r"""["'](-[^"'\s]+)["']""")
 _FURTHER_SHAPE = 0.4  # of a first shape's time
 _BASELINE_DEVICE_SECONDS = 1.0
 _NETWORK_LEVEL = 3  # KernelBench's whole networks, of which the slowest reach --compile-timeout
@@ -46,14 +54,16 @@ def say_estimate(
     kernels = list({kernel.identity: kernel for kernel in posed}.values())
     tasks = {order.task.identity: order.task for order in orders if isinstance(order, BaselineOrder)}
     tasks |= {kernel.task.identity: kernel.task for kernel in posed if "compile" in settings.baselines}
-    profiles = sum(isinstance(order, ProfileOrder) for order in orders) + len(kernels) * settings.profile
+    profiled = [
+        order.kernel for order in orders if isinstance(order, ProfileOrder)
+    ] + kernels * settings.profile
     linted = sum(isinstance(order, LintOrder) for order in orders)
     linted += sum(map(has_code_to_lint, kernels)) * lints
 
     verdicts = _verdict_seconds(kernels, len(posed), pace, cores, devices) if kernels else 0
     later = {
         "torch.compile": _baseline_seconds(list(tasks.values()), pace, cores, devices, settings),
-        "Profiles": profiles and 2 * pace.start + profiles * pace.profile / devices,
+        "Profiles": _profile_seconds(profiled, pace, devices) if profiled else 0,
         "clang-tidy": linted and pace.unit / 2 + linted * _LINT_SECONDS / cores,
     }
     for name, seconds in {"Verdicts": verdicts, **later}.items():
@@ -61,19 +71,27 @@ def say_estimate(
             say(f"{name}: about {spoken_duration(seconds)}.")
     whose = "a server's CPU" if on_cpu else "an H100"
     say(f"In all: about {spoken_duration(verdicts + max(later.values()))}, cold, at the pace of {whose}.")
-    runs = megabytes(len(posed) * _RUN_BYTES + profiles * _PROFILE_BYTES)
+    runs = megabytes(len(posed) * _RUN_BYTES + len(profiled) * _PROFILE_BYTES)
     say(f"Disk: about {runs} of results, and {megabytes(len(kernels) * _BUILD_BYTES)} of builds to cache.")
 
 
 def _verdict_seconds(kernels: Sequence[Kernel], shapes: int, pace: _Pace, cores: int, devices: int) -> float:
     """Compiling and measuring overlap, so the slower of the two decides."""
     sharing = sum(kernel.language is not Language.PYTHON for kernel in kernels)
-    apart = sum(kernel.language is Language.PYTHON and builds_extensions(kernel) for kernel in kernels)
-    compiling = (sharing * _COMPILE_SECONDS + apart * _EXTENSION_SECONDS) / cores
-    measuring = sharing * pace.verdict + (len(kernels) - sharing) * pace.python_verdict
+    python = [kernel for kernel in kernels if kernel.language is Language.PYTHON]
+    flags = [frozenset(_FLAG.findall(kernel.source or "")) for kernel in python if builds_extensions(kernel)]
+    extensions = len(flags) * _EXTENSION_SECONDS + len(set(flags)) * _EXTENSION_UNIT_SECONDS
+    compiling = (sharing * _COMPILE_SECONDS + extensions) / cores
+    jit = sum(bool(_COMPILES_IN_WORKER.search(kernel.source or "")) for kernel in python)
+    measuring = (len(kernels) - jit) * pace.verdict + jit * pace.jit_verdict
     measuring += len({kernel.task.digest for kernel in kernels}) * pace.task
     measuring *= 1 + _FURTHER_SHAPE * (shapes / len(kernels) - 1)
-    return (pace.unit if sharing or apart else pace.start) + max(compiling, measuring / devices)
+    return (pace.unit if sharing or flags else pace.start) + max(compiling, measuring / devices)
+
+
+def _profile_seconds(kernels: Sequence[Kernel], pace: _Pace, devices: int) -> float:
+    tasks = len({kernel.task.digest for kernel in kernels})
+    return 2 * pace.start + (len(kernels) * pace.profile + tasks * pace.task_profile) / devices
 
 
 def _baseline_seconds(tasks: list[Task], pace: _Pace, cores: int, devices: int, settings: Settings) -> float:

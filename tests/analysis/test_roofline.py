@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from sitegen.analysis.roofline import roofline
@@ -20,6 +22,8 @@ def test_arithmetic_is_the_limit():
     [
         ({"trials": (Trial("task", 0, True, error=3e-4),)}, 40, "tf32"),
         ({"trials": (Trial("task", 0, True, error=1e-6),)}, 40, "float32"),
+        ({"trials": (Trial("task", 0, True, error=8e-6), Trial("hard", 0, True, error=3e-4))}, 40, "float32"),
+        ({"trials": (Trial("task", 0, True, error=8e-6), Trial("hard", 0, True, error=3e-4))}, 10, "tf32"),
         ({"flags": {Flag.REDUCED_PRECISION: ""}}, 4, "tf32"),
         ({"flags": {Flag.REDUCED_PRECISION: ""}}, 1.5, "float16"),
     ],
@@ -27,6 +31,12 @@ def test_arithmetic_is_the_limit():
 def test_a_kernel_is_held_to_the_ceiling_of_its_precision(fields, runtime_ms, precision):
     line = roofline(workload(flops=10**12), run(timing=timing(runtime_ms), **fields))
     assert (line.precision, line.skips_arithmetic) == (precision, False)
+
+
+@pytest.mark.parametrize(("eager_ms", "precision"), [(8.0, "tf32"), (30.0, "")])
+def test_no_arithmetic_is_called_skipped_where_the_reference_itself_outruns_float32(eager_ms, precision):
+    line = roofline(workload(flops=10**12), run(timing=replace(timing(7.0), eager_ms=eager_ms)))
+    assert (line.precision, line.skips_arithmetic) == (precision, not precision)
 
 
 def test_a_kernel_that_skips_needless_arithmetic_is_held_to_memory_alone():
