@@ -7,9 +7,20 @@ from xml.etree import ElementTree
 import pytest
 
 from sitegen.errors import UserError
-from sitegen.model import PROTOCOL, Audit, Reported, Verdict
+from sitegen.model import PROTOCOL, Audit, NsightProfile, Reported, Verdict
 from sitegen.site import files, urls
-from tests.site.made_up import GPU, NASTY, OTHER_GPU, claim, collect, judge, make_kernel, make_task, save
+from tests.site.made_up import (
+    GPU,
+    NASTY,
+    OTHER_GPU,
+    claim,
+    collect,
+    judge,
+    launch,
+    make_kernel,
+    make_task,
+    save,
+)
 
 
 def broken_links(project):
@@ -247,3 +258,13 @@ def test_a_ranking_on_a_cpu_is_not_said_to_be_by_gpu_time(project):
     judge(project.store, kernel, 2.0, device="CPU: Imaginary Z1")
     project.build(collect(kernel))
     assert "By CPU time." in project.page("tasks/scale/index.html").text
+
+
+def test_a_profile_of_part_of_a_call_says_so(project):
+    kernel, tool = make_kernel(make_task(), "network"), "Nsight Compute; 16 of the call's 83 launches"
+    judge(project.store, kernel, 2.0)
+    save(project.store, kernel, NsightProfile, launches=(launch(50.0),), tool=tool, coverage=0.6)
+    project.build(collect(kernel))
+    text = project.page("kernels/scale/network.html").text
+    assert tool in text
+    assert "60% of all launches" in text
