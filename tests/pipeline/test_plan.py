@@ -227,7 +227,7 @@ def test_a_run_from_before_a_config_was_shapes_shows_until_its_own_shapes_decide
         assert Gatherer(store).entry(kernel).on("H100").reason == "As it was."
         assert Gatherer(store).evidence(kernel)["H100"].run == earlier
         store.save(kernel.task, replace(RUN, **about(posed, "H100")))
-    assert "all 2 shapes" in Gatherer(store).entry(kernel).on("H100").reason
+    assert "both shapes" in Gatherer(store).entry(kernel).on("H100").reason
 
 
 @pytest.mark.parametrize(
