@@ -21,13 +21,19 @@ _FLAGS = (
 )
 
 
-def pin_settings() -> Callable[[], None]:
-    """Return a function that puts torch's settings back as they are now."""
-    flags = []
+def backend_flags() -> list[tuple[object, str, object]]:
+    """The owner, name and present value of each flag that steers torch's choice of GPU functions."""
+    flags: list[tuple[object, str, object]] = []
     for *path, name in (flag.split(".") for flag in _FLAGS):
         owner = reduce(getattr, path, torch.backends)
         with suppress(AttributeError):  # an older torch lacks some
             flags.append((owner, name, getattr(owner, name)))
+    return flags
+
+
+def pin_settings() -> Callable[[], None]:
+    """Return a function that puts torch's settings back as they are now."""
+    flags = backend_flags()
     dtype, precision = torch.get_default_dtype(), torch.get_float32_matmul_precision()
     deterministic = torch.are_deterministic_algorithms_enabled()
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 
+from sitegen.evaluation.tasks.torch_settings import backend_flags
+
 _WATCHED = (
     builtins,
     time,
@@ -49,13 +51,8 @@ def _functions(owner: Any) -> dict[str, Any]:
 
 
 def _settings() -> tuple[Any, ...]:
-    backends = torch.backends
     return (
-        backends.cuda.matmul.allow_tf32,
-        backends.cudnn.allow_tf32,
-        backends.cudnn.benchmark,
-        backends.cudnn.deterministic,
-        backends.cudnn.enabled,
+        backend_flags(),
         torch.get_default_dtype(),
         torch.get_default_device(),
         torch.get_num_threads(),
