@@ -1,15 +1,15 @@
 """Find a mode, and a way of getting its weights, in which a kernel passes its trials."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 import torch
 
 from sitegen.evaluation.judging.audit import AuditResult
 from sitegen.evaluation.judging.candidate import Candidate
 from sitegen.evaluation.judging.checking import Checker
-from sitegen.evaluation.judging.comparison import compare
 from sitegen.evaluation.judging.failure import Failure
 from sitegen.evaluation.judging.judge_device import JudgeDevice
 from sitegen.evaluation.judging.prepared_task import PreparedTask
@@ -121,21 +121,31 @@ class Attempts:
         groups = [list(group) for _, group in groupby(ordered, lambda trial: trial.recipe.weights)]
         for group in groups:
             self.run(trials, group, attempt.checker)
-            if group is groups[0] and self._passes_when_swapped(trials, groups[-1][0]):
+            if group is groups[0] and not self._fails_when_swapped(attempt, chain(*reversed(groups))):
                 raise _FollowsItsWeights
 
-    def _passes_when_swapped(self, trials: TrialSet, trial: PlannedTrial) -> bool:
-        with self._device.using_device("trials"):
-            case, expectation = trials.open(trial)
+    def _fails_when_swapped(self, attempt: Attempt, planned: Iterable[PlannedTrial]) -> bool:
+        """Whether some trial fails twice in a row with its weights swapped in, as a race seldom would.
+
+        No one trial will do: on some the output is all zeros, or hardly depends on the prepared weights.
+        """
+        checker = Checker(self._candidate, attempt.audit.essential)
+
+        def failure_on(trial: PlannedTrial) -> Cause | None:
             try:
-                answer = self._candidate.call(
-                    trials.reference, case, trials.mode, self._task.behaviour.output_room, swap=True
-                )
+                checker.call(attempt.trials, *attempt.trials.open(trial))
             except Failure as failure:
                 if failure.cause.verdict is Verdict.NOT_RUN:
                     raise
-                return False
-            return not compare(answer.outputs, expectation, explain=False).mismatch
+                return failure.cause
+            return None
+
+        with self._device.using_device("trials"), self._candidate.thawed():
+            for trial in planned:
+                # Only a mismatch is sure to leave a worker that can be asked again.
+                if (cause := failure_on(trial)) and (cause is not Cause.MISMATCH or failure_on(trial)):
+                    return True
+        return False
 
     def _may_be_frozen(self, attempt: Attempt) -> bool:
         given = any(entry.role is not Role.CONSTANT for entry in self._task.reference.signature)

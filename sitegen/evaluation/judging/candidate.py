@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -78,6 +78,7 @@ class Candidate:
         self._device, self._workers, self._buffers, self._entrant = device, workers, buffers, entrant
         self._bound: set[str] = set()
         self._instance = ""  # of the last call
+        self._thawed = False
         self._arranged: object = None
 
     def load(self) -> None:
@@ -107,6 +108,15 @@ class Candidate:
         self._instance = self._key(reference, mode, weights)
         self.load()
 
+    @contextmanager
+    def thawed(self) -> Iterator[None]:
+        """Give the frozen instance of the last call each case's weights, which uses it up."""
+        self._thawed = True
+        try:
+            yield
+        finally:
+            self._thawed, self._instance = False, ""
+
     def call(
         self,
         reference: Reference,
@@ -118,15 +128,12 @@ class Candidate:
         timed: bool = False,
         trace: bool = False,
         shared_fill: SharedFill | None = None,
-        swap: bool = False,
     ) -> Answer:
-        """Call with the device held. Raises a Failure if the kernel fails or breaks a rule.
-
-        With `swap`, the frozen instance of the last call gets this case's weights, which uses it up.
-        """
-        key = self._instance if swap else self._key(reference, mode, case.recipe.weights)
-        first, self._instance = key not in self._bound, "" if swap else key
-        gives_weights = swap or self.binding is Binding.SWAPPED or (first and self.binding is Binding.GIVEN)
+        """Call with the device held. Raises a Failure if the kernel fails or breaks a rule."""
+        key = self._instance if self._thawed else self._key(reference, mode, case.recipe.weights)
+        first, self._instance = key not in self._bound, key
+        swaps = self._thawed or self.binding is Binding.SWAPPED
+        gives_weights = swaps or (first and self.binding is Binding.GIVEN)
         if self._entrant.vacates:
             self._device.release_memory()
         if alone := first and self._entrant.tunes:
