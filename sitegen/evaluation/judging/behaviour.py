@@ -1,16 +1,21 @@
 """Run a reference a few times, to learn what decides how its kernels are judged and timed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from inspect import signature
 from typing import Any
 
+import torch
+
 from sitegen.evaluation.judging.candidate import output_room
 from sitegen.evaluation.judging.case import Case
 from sitegen.evaluation.judging.expectation import disagreement
+from sitegen.evaluation.judging.recipes import LARGEST
 from sitegen.evaluation.judging.reference import Reference
 from sitegen.evaluation.judging.writes import Outputs
 from sitegen.evaluation.measuring.stopwatch import Stopwatch, spin_for
+from sitegen.evaluation.measuring.values import chunks
 from sitegen.evaluation.tasks.adapter import takes_function
 from sitegen.evaluation.tasks.drawing import seed_everything
 from sitegen.evaluation.tasks.state import tensors_of_inputs
@@ -33,8 +38,14 @@ class Behaviour:
         for mode in _MODES:
             outputs[mode] = run(case, mode)
             self.unrepeatable[mode] = _differ(run(case, mode), outputs[mode])
-            self.random[mode] = _differ(run(replace(case, seed=case.seed + 1), mode), outputs[mode])
-            self.draws_in_kernel[mode] = self.random[mode] and _draws_in_kernel(reference, case, mode)
+        telling = case
+        if all(map(_is_blank, outputs["train"].values())):
+            with suppress(Exception):  # the trials say what the reference can't take
+                larger = reference.cases.draw(LARGEST, case.seed)
+                outputs, telling = {mode: run(larger, mode) for mode in _MODES}, larger
+        for mode in _MODES:
+            self.random[mode] = _differ(run(replace(telling, seed=case.seed + 1), mode), outputs[mode])
+            self.draws_in_kernel[mode] = self.random[mode] and _draws_in_kernel(reference, telling, mode)
         self.modes = ["train", "eval"] if _differ(outputs["eval"], outputs["train"]) else ["train"]
         self.inputs = _described(reference.fill(case, case.inputs))
         self.input_bytes = sum(tensor.nbytes for tensor in case.tensors)
@@ -64,6 +75,12 @@ def _draws_in_kernel(reference: Reference, case: Case, mode: str) -> bool:
         return call
 
     return _differ(*(reference.run(case, mode, fn=reseeded(seed)) for seed in (1, 2)))
+
+
+def _is_blank(output: torch.Tensor) -> bool:
+    """All one value, as behind a threshold that nothing reached: it hides dropout and a norm's mode."""
+    value = next(chunks(output))[0].item() if output.numel() > 1 else 0
+    return all(bool((chunk == value).all()) for chunk in chunks(output))
 
 
 def _differ(first: Outputs, second: Outputs) -> bool:

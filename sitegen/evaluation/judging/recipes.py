@@ -37,6 +37,7 @@ class Recipe:
 ORDINARY = Recipe("the task's own inputs")
 REDRAWN = Recipe("redrawn weights", weights=Weights.REDRAWN)
 OUTLIERS = Recipe("outliers", Change.OUTLIERS, weights=Weights.REDRAWN, large=True)
+LARGEST = Recipe("inputs × 100", scale=100, large=True)
 
 # Large values come last, so that the audit credits them only with what nothing else catches.
 STANDARD = (
@@ -50,7 +51,7 @@ STANDARD = (
     Recipe("flatter probabilities", Change.FLATTEN, weights=Weights.REDRAWN),
     OUTLIERS,
     Recipe("inputs × 4", scale=4, weights=Weights.REDRAWN, large=True),
-    Recipe("inputs × 100", scale=100, large=True),
+    LARGEST,
 )
 STRONGER = (
     Recipe("positive inputs and weights", Change.ALL_POSITIVE, weights=Weights.POSITIVE),
