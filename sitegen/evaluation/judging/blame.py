@@ -58,6 +58,8 @@ def blame_exception(facts: dict[str, Any], device_bytes: int, *, loading: bool =
         return Failure(
             Cause.MACHINE_FAILED, f"The display's watchdog ended a long launch; {WITHOUT_A_DISPLAY}"
         )
+    if facts.get("needs_a_gpu"):
+        return Failure(Cause.NEEDS_A_GPU, f"It probably needs a GPU, and the device is the CPU. {said}")
     if facts.get("missing_package"):
         return Failure(Cause.NOT_INSTALLED, f"It needs a package that this machine lacks: {said}")
     if loading and facts.get("unloadable"):

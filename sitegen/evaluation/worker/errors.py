@@ -1,5 +1,6 @@
 """Describe an exception by what happened in this process. A kernel's own words prove nothing."""
 
+import dis
 import errno
 import sys
 import traceback
@@ -33,6 +34,7 @@ def describe(error: BaseException, *, on_gpu: bool) -> dict[str, Any]:
         "cuda_status": _cuda_status(error) if on_gpu else 0,
         "disk_full": isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT),
         "machine_fault": why_machine_failed(error),
+        "needs_a_gpu": not on_gpu and _comes_of_no_gpu(error),
         "unshared": isinstance(error, SharingError),
         "missing_package": isinstance(error, ModuleNotFoundError) and error.name is not None,
         "unloadable": isinstance(error, ImportError | AttributeError),
@@ -44,6 +46,18 @@ def log(error: BaseException) -> None:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not any(part in frame.filename for part in _NOT_THE_KERNELS)]
     print(*traceback.format_list(theirs), *traceback.format_exception_only(error), sep="", file=sys.stderr)
+
+
+def _comes_of_no_gpu(error: BaseException) -> bool:
+    """Whether it was raised inside torch.cuda, or on purpose by a function that asks `is_cuda`."""
+    step = error.__traceback__
+    while step:
+        code = step.tb_frame.f_code
+        refuses = "is_cuda" in code.co_names and dis.opname[code.co_code[step.tb_lasti]] == "RAISE_VARARGS"
+        if refuses or step.tb_frame.f_globals.get("__package__") == "torch.cuda":
+            return True
+        step = step.tb_next
+    return False
 
 
 def _cuda_status(error: BaseException) -> int:
