@@ -79,7 +79,7 @@ def _draws_in_kernel(reference: Reference, case: Case, mode: str) -> bool:
 
 def _is_blank(output: torch.Tensor) -> bool:
     """All one value, as behind a threshold that nothing reached: it hides dropout and a norm's mode."""
-    value = next(chunks(output))[0].item() if output.numel() > 1 else 0
+    value = next(chunks(output))[0] if output.numel() > 1 else 0
     return all(bool((chunk == value).all()) for chunk in chunks(output))
 
 
