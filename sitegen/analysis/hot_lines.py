@@ -9,9 +9,13 @@ _WORTH_MENTION = 0.2  # of a line's samples
 _FEWEST_SAMPLES = 50  # from which a share of a fifth is known to within about half of itself
 
 
+def has_too_few_samples(profile: LineProfile) -> bool:
+    return 0 < profile.samples < _FEWEST_SAMPLES
+
+
 def doubt_about(profile: LineProfile) -> str:
     """A sentence, or nothing if the profile has enough samples to go by."""
-    if not 0 < profile.samples < _FEWEST_SAMPLES:
+    if not has_too_few_samples(profile):
         return ""
     return "The kernel is too brief to sample well, so these shares are mostly chance."
 

@@ -84,7 +84,7 @@ def _stalled(line: HotLine, reasons: Collection[str]) -> float:
 
 
 def _own_lines(evidence: Evidence) -> list[HotLine]:
-    if not evidence.lines or hot_lines.doubt_about(evidence.lines):
+    if not evidence.lines or hot_lines.has_too_few_samples(evidence.lines):
         return []
     files = {"", *(name for name, _ in evidence.kernel.headers)}
     return [line for line in evidence.lines.lines if line.file in files]
