@@ -107,9 +107,10 @@ def _compare_floats(name: str, got: torch.Tensor, expected: ExpectedFloats, expl
     if expected.undecided is not None:
         got = torch.where(expected.undecided & got.isfinite(), expected.values, got)
     found = gap(got, expected.values, expected.size)
+    expected = expected.for_error(found)
     error = found.rms / expected.size if found.finite else None
     result = OutputCheck("", error, expected.reference_error, expected.allowed, not found.finite)
-    if error is None or error > expected.allowed or found.peak > expected.allowed_peak:
+    if error is None or expected.strain(found) > 1:
         if explain and (filler := _filler_in(name, raw, expected.values)):
             result.mismatch, result.stale = filler.mismatch, filler.stale
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import torch
 
@@ -24,6 +24,7 @@ _FLOAT32_GRADE = 5e-5  # leaves room for fast math
 _OVERFLOWING_EXPONENT = 40.0  # exp(2x), as in a plain tanh, overflows float32 at 44
 _FEW_ELEMENTS = 30
 _MOST_UNDECIDED = 0.9
+_NEAR_MISS = 4  # times the limit
 
 
 class UnusableTrial(Exception):
@@ -40,7 +41,22 @@ class ExpectedFloats:
     allowed_peak: float
     float32_grade: float  # an error above this, and within `allowed`, is reduced precision
     rounding_noise: float  # absolute: what rounding the arguments to half precision does to this output
+    float16_gap: Callable[[], Gap]  # the reference's own error under autocast, found on demand
     undecided: torch.Tensor | None = None  # values that depend on how a tie is settled
+
+    def strain(self, found: Gap) -> float:
+        """Over 1 if the error is beyond either limit."""
+        return max(found.rms / self.size / self.allowed, found.peak / self.allowed_peak)
+
+    def for_error(self, found: Gap) -> "ExpectedFloats":
+        """A near miss is forgiven where float16 costs the reference about as much.
+
+        Disturbing the arguments doesn't show roundings in between that all fall one way, as of a small bias.
+        """
+        if not 1 < self.strain(found) <= _NEAR_MISS or self.strain(half := self.float16_gap()) > _NEAR_MISS:
+            return self
+        allowed, peak = max(self.allowed, 2 * half.rms / self.size), max(self.allowed_peak, 2 * half.peak)
+        return replace(self, allowed=allowed, allowed_peak=peak)
 
 
 @dataclass(frozen=True)
@@ -100,7 +116,9 @@ def expect(
         if stored.is_floating_point() or stored.is_complex():
             if value.dtype not in (torch.float64, torch.complex128) and stored.itemsize > 4:
                 stored = stored.to(torch.complex64 if stored.is_complex() else torch.float32)
-            outputs[name] = _floats(name, value, stored, probe, terms // max(value.numel(), 1), hazards)
+            in_float16 = cache(partial(_float16_gap, reference, case, mode, name, stored))
+            terms_each = terms // max(value.numel(), 1)
+            outputs[name] = _floats(name, value, stored, probe, terms_each, hazards, in_float16)
         else:
             outputs[name] = _integers(name, value, stored, probe)
     ties.settle(in_float64=in_float64)
@@ -226,8 +244,27 @@ def _disturbed(tensor: torch.Tensor, amount: float) -> torch.Tensor:
     return from_reals(torch.addcmul(values, values, noise, value=amount, out=noise), tensor)
 
 
+def _float16_gap(reference: Reference, case: Case, mode: str, name: str, exact: torch.Tensor) -> Gap:
+    if reference.cases.dtype is not torch.float32:
+        return Gap(0.0, 0.0)
+    try:
+        with torch.autocast(reference.device.type, torch.float16):
+            found = computable(reference.run(case, mode)[name])
+    except torch.OutOfMemoryError:
+        raise
+    except (RuntimeError, TypeError, AssertionError, ValueError):
+        return Gap(0.0, 0.0)  # an operator that has no float16 form
+    return gap(found, exact, size_of(exact)) if found.shape == exact.shape else Gap(0.0, 0.0)
+
+
 def _floats(
-    name: str, native: torch.Tensor, exact: torch.Tensor, probe: _RoundingProbe, terms: int, hazards: Hazards
+    name: str,
+    native: torch.Tensor,
+    exact: torch.Tensor,
+    probe: _RoundingProbe,
+    terms: int,
+    hazards: Hazards,
+    float16_gap: Callable[[], Gap],
 ) -> ExpectedFloats:
     size = size_of(exact)
     own = gap(native, exact, size)
@@ -256,6 +293,7 @@ def _floats(
         allowed_peak=allowed_peak,
         float32_grade=max(8 * own.rms / size, noise.rms / size / 8, _FLOAT32_GRADE + summation),
         rounding_noise=noise.rms,
+        float16_gap=float16_gap,
     )
 
 

@@ -1,0 +1,15 @@
+# expect: wrong
+# kind: bad
+# Keeps three bits fewer than float16.
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(32, 128, bias=False)
+
+    def forward(self, x):
+        with torch.autocast(x.device.type, torch.bfloat16):
+            return (self.linear(x) + 2**-14).mean(0, dtype=torch.float32)
