@@ -1,4 +1,7 @@
-"""CSV and TSV files, with any of the usual separators and anything above the header."""
+"""CSV and TSV files, with any of the usual separators and anything above the header.
+
+Every message names a line, and neither pandas nor pyarrow tells on which one a row starts.
+"""
 
 import csv
 from collections.abc import Iterator
