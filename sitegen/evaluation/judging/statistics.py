@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 # Short calls alternate between a few times, in cycles of two or four. A plain median jumps between those.
 _CYCLE = 4
-# Where a process's tensors happen to lie shifts all its samples alike, so their spread can't show it.
-_PLACEMENT_SHARE = 0.004
-_PLACEMENT_MS = 0.0001
+# These shift all of a process's samples alike, so their spread can't show them. Both are 95% bounds.
+_PLACEMENT_SHARE = 0.004  # where its tensors happen to lie
+_LAUNCH_MS = 0.00025  # what a launch costs in its CUDA context, whichever tensors and events it uses
+_SETTLED_SHARE, _SETTLED_MS = 0.005, 0.000075
 _MEDIAN_TO_MEAN_ERROR = 1.25
 
 
@@ -34,9 +35,9 @@ def speedup(baseline: Sequence[float], kernel: Sequence[float]) -> Speedup:
     freedom = len(ratios) - 1
     students_t = 1.96 + 2.4 / freedom + 3.8 / freedom**2  # at 95%, to within 1% from 3 degrees of freedom
     sampling = students_t * _MEDIAN_TO_MEAN_ERROR * float(ratios.std(ddof=1)) / math.sqrt(len(ratios))
-    placement = _PLACEMENT_SHARE + _PLACEMENT_MS / min(median(baseline), median(kernel))
-    value, spread = median(baseline) / median(kernel), math.exp(math.hypot(sampling, placement))
-    return Speedup(value, value / spread, value * spread, sampling < 0.75 * placement + 0.002)
+    value, shorter = median(baseline) / median(kernel), min(median(baseline), median(kernel))
+    spread = math.exp(math.hypot(sampling, _PLACEMENT_SHARE, _LAUNCH_MS / shorter))
+    return Speedup(value, value / spread, value * spread, sampling < _SETTLED_SHARE + _SETTLED_MS / shorter)
 
 
 def _groups(samples: Sequence[float]) -> NDArray[np.float64]:
