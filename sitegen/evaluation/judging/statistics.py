@@ -12,6 +12,7 @@ _CYCLE = 4
 # These shift all of a process's samples alike, so their spread can't show them. Both are 95% bounds.
 _PLACEMENT_SHARE = 0.004  # where its tensors happen to lie
 _LAUNCH_MS = 0.00025  # what a launch costs in its CUDA context, whichever tensors and events it uses
+# Sampling error below this is small beside those two, so more calls would gain little.
 _SETTLED_SHARE, _SETTLED_MS = 0.005, 0.000075
 _MEDIAN_TO_MEAN_ERROR = 1.25
 
@@ -35,7 +36,8 @@ def speedup(baseline: Sequence[float], kernel: Sequence[float]) -> Speedup:
     freedom = len(ratios) - 1
     students_t = 1.96 + 2.4 / freedom + 3.8 / freedom**2  # at 95%, to within 1% from 3 degrees of freedom
     sampling = students_t * _MEDIAN_TO_MEAN_ERROR * float(ratios.std(ddof=1)) / math.sqrt(len(ratios))
-    value, shorter = median(baseline) / median(kernel), min(median(baseline), median(kernel))
+    baseline_ms, kernel_ms = median(baseline), median(kernel)
+    value, shorter = baseline_ms / kernel_ms, min(baseline_ms, kernel_ms)
     spread = math.exp(math.hypot(sampling, _PLACEMENT_SHARE, _LAUNCH_MS / shorter))
     return Speedup(value, value / spread, value * spread, sampling < _SETTLED_SHARE + _SETTLED_MS / shorter)
 
