@@ -18,6 +18,7 @@ from sitegen.errors import UserError
 from sitegen.model import Verdict
 from sitegen.site import urls
 from sitegen.site.task_sources import MOST_BYTES, PublishedKernel, unpack
+from sitegen.text import decode
 
 _TIMEOUT_SECONDS = 30
 _URL = re.compile(r"(?:https?|file)://", re.IGNORECASE)
@@ -74,7 +75,7 @@ def fetch_results(site: str) -> SiteResults:
 
 def _rows(url: str, column: str) -> Iterator[tuple[dict[str, str], Verdict, Interval | None]]:
     """Each row of an export that has the usual columns and this one, with its verdict and its time."""
-    reader = csv.DictReader(io.StringIO(_read(url)[0].decode("utf-8-sig", "replace"), newline=""))
+    reader = csv.DictReader(io.StringIO(decode(_read(url)[0])))
     try:
         if lacking := [name for name in (*_COLUMNS, column) if name not in (reader.fieldnames or ())]:
             raise _AbsentError(f"{_spoken(url)} has no column {lacking[0]}.")
