@@ -39,9 +39,11 @@ def main():
 
 
 def install(scratch):
-    run(sys.executable, "-m", "build", "--quiet", "--outdir", scratch, CHECKOUT)  # by way of the sdist
     run(sys.executable, "-m", "venv", scratch / "venv")
     python = scratch / "venv/bin/python"
+    run(python, "-m", "pip", "install", "--quiet", "--target", scratch / "tools", "build")
+    # By way of the sdist. Run from its own folder, `build` adds nothing to the environment under test.
+    run(python, "-m", "build", "--quiet", "--outdir", scratch, CHECKOUT, cwd=scratch / "tools")
     run(python, "-m", "pip", "install", "--quiet", "--no-compile", *scratch.glob("*.whl"))
     assert not list(scratch.glob("venv/lib/*/site-packages/torch")), "building must not need torch"
     return python, python.with_name("sitegen")

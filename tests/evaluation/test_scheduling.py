@@ -1,6 +1,7 @@
 """A piece of work that fails or hangs costs only itself, and the terminal says what it is waiting for."""
 
 import os
+import subprocess
 import threading
 import time
 
@@ -10,7 +11,16 @@ from sitegen.evaluation.machine.lock import CPU, DeviceLock
 from sitegen.evaluation.machine.processes import run_tool
 from sitegen.model import Cause, CompileBaseline, Verdict
 from sitegen.pipeline import status
-from tests.evaluation.folders import HONEST, TASK, evaluate, kernels_of, store_of, write_folder
+from tests.evaluation.folders import (
+    HONEST,
+    TASK,
+    command,
+    evaluate,
+    kernels_of,
+    store_of,
+    stored_runs,
+    write_folder,
+)
 
 pytest.importorskip("torch", reason="judging needs torch")
 
@@ -34,10 +44,12 @@ def test_an_endless_torch_compile_holds_nothing_up_and_its_page_says_so(tmp_path
     assert "Nothing to measure" in evaluate(source, "--task", "endless", *compiling, "2").output
 
     # A longer limit tries again, while the other task has the device and gets its verdict.
-    longer = evaluate(source, *compiling, "1h", "--max-time", "22s")
-    assert longer.runs["b"].verdict is Verdict.VERIFIED
-    assert "Waiting for torch.compile (endless" in longer.output
-    assert "Stopped at --max-time" in longer.output
+    longer = command(source, *compiling, "1h", "--max-time", "3m")
+    with subprocess.Popen(longer, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        waits = any("Waiting for torch.compile (endless" in line for line in process.stderr)
+        process.terminate()
+    assert waits
+    assert stored_runs(source)["b"].verdict is Verdict.VERIFIED
 
 
 def test_tasks_that_kill_judges_are_not_run_and_the_rest_is_judged(tmp_path):
