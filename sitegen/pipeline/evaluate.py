@@ -39,16 +39,15 @@ def evaluate_collection(collection: Collection, store: Records, settings: Settin
         warn(
             f"{counted(unjudgeable, 'kernel')} can't be judged: the source lacks their functional reference."
         )
-    with ExitStack() as stack:
-        try:
-            schedulers = stack.enter_context(_schedulers(settings))
-        except NoDeviceError as reason:
-            _say_nothing_is_measured(str(reason), kernels, store, settings)
-            return
-        evaluation = Evaluation(store, settings)
-        for scheduler in schedulers:
-            with closing(scheduler):  # before the next model of device needs the cores
-                evaluation.measure(kernels, scheduler, scheduler.capabilities)
+    try:
+        with _schedulers(settings) as schedulers:
+            evaluation = Evaluation(store, settings)
+            for scheduler in schedulers:
+                with closing(scheduler):  # before the next model of device needs the cores
+                    evaluation.measure(kernels, scheduler, scheduler.capabilities)
+    except NoDeviceError as reason:
+        _say_nothing_is_measured(str(reason), kernels, store, settings)
+        return
     if settings.scheduler and evaluation.lints and not settings.dry_run:  # clang-tidy needs no cluster
         evaluation.lint(_judged(kernels, store))
     evaluation.say_if_stopped()

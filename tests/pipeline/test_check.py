@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sitegen.site.export import FIELDS
-from tests.evaluation.folders import evaluate, write_folder
+from tests.evaluation.folders import HONEST, evaluate, write_folder
 
 pytest.importorskip("torch", reason="judging needs torch")
 
@@ -69,6 +69,20 @@ def test_doctor_says_what_is_missing(tmp_path):
     done = sitegen("doctor", cwd=tmp_path)
     assert done.returncode == 1
     assert "No NVIDIA GPU was found" in done.stdout
+
+
+def test_a_torch_that_cannot_load_is_the_machines_fault(tmp_path, monkeypatch):
+    (tmp_path / "packages/torch").mkdir(parents=True)
+    (tmp_path / "packages/torch/__init__.py").write_text("raise ImportError('libtorch_cpu.so is cut short')")
+    monkeypatch.setitem(NO_GPU, "PYTHONPATH", os.pathsep.join([str(tmp_path / "packages"), *sys.path]))
+    source = write_folder(tmp_path, {"a": HONEST})
+    checked = sitegen("check", source / "relu", source / "relu/a.py", *ON_CPU, cwd=tmp_path)
+    assert checked.returncode == 3
+    assert "libtorch_cpu.so is cut short" in " ".join(checked.stdout.split())
+    built = evaluate(source, verb="build", env=NO_GPU)
+    assert "libtorch_cpu.so is cut short, so nothing is measured here" in built.output
+    assert built.runs == {}
+    assert (tmp_path / "public/index.html").exists()
 
 
 def test_local_headers_and_load_inline_of_one_name(tmp_path):

@@ -1,12 +1,12 @@
 """A machine's compilers and libraries, and the commands that build with them."""
 
-import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sitegen.evaluation.compiling import discovery
 from sitegen.evaluation.compiling.discovery import Toolkit, search
 from sitegen.evaluation.compiling.flags import for_this_machine
+from sitegen.evaluation.machine.torch_files import installed_torch, search_file, torch_version
 from sitegen.model import BuildOptions, Language
 
 TORCH_CUDA_DEFINES = (
@@ -44,12 +44,10 @@ class Toolchain:
 
     @classmethod
     def detect(cls, device_kind: str, capability: str = "") -> "Toolchain":
-        spec = importlib.util.find_spec("torch")
-        if spec is None or spec.origin is None:
+        if (torch := installed_torch()) is None:
             return cls(device_kind, capability)
-        torch = Path(spec.origin).parent
-        has_cuda, versions = (torch / "lib/libtorch_cuda.so").exists(), _read(torch / "version.py")
-        torch_cuda = search(r"^cuda\b.* = '([\d.]+)", versions)
+        has_cuda = (torch / "lib/libtorch_cuda.so").exists()
+        torch_cuda = search_file(torch / "version.py", r"^cuda\b.* = '([\d.]+)")
         toolkit, packages = Toolkit(), []
         libraries = [torch / "lib" / f"lib{name}.so" for name in _TORCH_LIBRARIES]
         if device_kind == "cuda":
@@ -57,12 +55,12 @@ class Toolchain:
             packages = discovery.cuda_packages(torch, torch_cuda.partition(".")[0])
             libraries += discovery.cuda_libraries(packages, toolkit)
         cxx = discovery.find_cxx(toolkit)
-        standard = search(r"'-std=(c\+\+\d+)'", _read(torch / "utils/cpp_extension.py")) or "c++17"
-        abi = search(r"_GLIBCXX_USE_CXX11_ABI=(\d)", _read(torch / "share/cmake/Torch/TorchConfig.cmake"))
+        standard = search_file(torch / "utils/cpp_extension.py", r"'-std=(c\+\+\d+)'") or "c++17"
+        abi = search_file(torch / "share/cmake/Torch/TorchConfig.cmake", r"_GLIBCXX_USE_CXX11_ABI=(\d)")
         return cls(
             device_kind=device_kind,
             capability=capability,
-            torch_version=search(r"^__version__ = '(.*)'", versions) or "unknown",
+            torch_version=torch_version(torch),
             torch_has_cuda=has_cuda,
             standard="c++17" if toolkit.version.startswith("11.") else standard,  # C++20 came with CUDA 12
             defines=(
@@ -185,7 +183,3 @@ class Toolchain:
             f"{LIST_UNDEFINED},--warn-once",
             *self.library_flags,
         ]
-
-
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8") if path.exists() else ""

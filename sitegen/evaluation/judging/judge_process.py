@@ -15,7 +15,7 @@ from multiprocessing import Pipe
 from sitegen.errors import UserError
 from sitegen.evaluation.compiling.cache import jit_cache_variables
 from sitegen.evaluation.judging.jobs import CloseTask, JobReport, JudgeKernel, Ready, RunningReference
-from sitegen.evaluation.machine.device import Device
+from sitegen.evaluation.machine.device import Device, NoDeviceError
 from sitegen.evaluation.machine.isolation import clean_environment, scrub_log
 from sitegen.evaluation.machine.processes import Stopped, end_tree
 from sitegen.model import Cause
@@ -41,6 +41,7 @@ class Casualties:
 
     trials: dict[str, frozenset[str]] = field(default_factory=lambda: defaultdict(frozenset))
     unexplained: Counter[str] = field(default_factory=Counter)  # since the task last gave a report
+    any_started: bool = False
 
 
 class _Died(Exception):
@@ -66,11 +67,14 @@ class JudgeProcess:
             self.close()
             try:
                 self._launch()
+                self._casualties.any_started = True
                 return
             except _Died as death:
                 self.close()
                 how = death.how
         name = self._device.environment.device
+        if not self._casualties.any_started:
+            raise NoDeviceError(f"No judge can start on {name}: {how.removesuffix('.')}")
         raise UserError(f"No judge can start on {name}; stored runs are intact. {how}")
 
     def do(self, job: JudgeKernel) -> JobReport:

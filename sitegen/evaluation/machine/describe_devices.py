@@ -1,30 +1,17 @@
-"""Print each visible device as JSON. Runs as a child, so that the command itself needs no torch."""
+"""Print each visible GPU as JSON. Runs as a child, so that the command itself needs no torch."""
 
 import json
 import os
 import platform
-import re
 import sys
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 
-import psutil
 import torch
 
 from sitegen import __version__
 from sitegen.evaluation.machine.device import Device
-from sitegen.evaluation.machine.lock import CPU
 from sitegen.model import Environment
-
-
-def _cpu(common: Environment) -> Device:
-    model = re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    name = " ".join(model[1].split()) if model else platform.machine()
-    # Idle OpenMP threads would otherwise spin in one process while the other is timed.
-    variables = {"CUDA_VISIBLE_DEVICES": "", "OMP_WAIT_POLICY": "PASSIVE"}
-    memory = psutil.virtual_memory().total
-    return Device("cpu", CPU, replace(common, device=f"CPU: {name}", on_cpu=True), variables, memory)
 
 
 def _gpu(common: Environment, index: int) -> Device:
@@ -67,18 +54,14 @@ def _require_libraries() -> None:
         sys.exit('the driver is too old for cuda-bindings 13; run `pip install "cuda-bindings<13"`')
 
 
-def main(kind: str) -> None:
-    common = Environment("", str(torch.__version__), platform.python_version(), sitegen=__version__)
-    if kind == "cpu":
-        devices = [_cpu(common)]
-    elif torch.version.cuda is None:
+def main() -> None:
+    if torch.version.cuda is None:
         sys.exit(f"torch {torch.__version__} is a build without CUDA; install one with it")
-    else:
-        torch.cuda.init()
-        _require_libraries()
-        devices = [_gpu(common, index) for index in range(torch.cuda.device_count())]
-    print(json.dumps([asdict(device) for device in devices]))
+    torch.cuda.init()
+    _require_libraries()
+    common = Environment("", str(torch.__version__), platform.python_version(), sitegen=__version__)
+    print(json.dumps([asdict(_gpu(common, index)) for index in range(torch.cuda.device_count())]))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -1,18 +1,23 @@
 """Find the devices to evaluate on, without importing torch into this process."""
 
 import ctypes
-import importlib.util
 import json
 import platform
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import psutil
+
+from sitegen import __version__
 from sitegen.errors import UserError
 from sitegen.evaluation.machine.host_memory import MemoryLimit
 from sitegen.evaluation.machine.isolation import can_isolate, clean_environment, scrub_log
-from sitegen.evaluation.machine.lock import DeviceLock
+from sitegen.evaluation.machine.lock import CPU, DeviceLock
 from sitegen.evaluation.machine.sharing import sharing_fault
+from sitegen.evaluation.machine.torch_files import installed_torch, torch_version
 from sitegen.model import Environment
 
 INSTALL_TORCH = 'install it with `pip install ".[eval]"` in the sitegen folder'
@@ -56,10 +61,25 @@ def visible_devices(kind: str) -> list[Device]:
         raise NoDeviceError("Evaluation needs Linux")
     if kind == "cuda" and not _has_gpu():
         raise NoDeviceError(_NO_GPU)
-    if importlib.util.find_spec("torch") is None:
+    if (torch_folder := installed_torch()) is None:
         found = "There is a GPU, but torch" if kind == "cuda" else "torch"
         raise NoDeviceError(f"{found} is not installed; {INSTALL_TORCH}")
-    command = [sys.executable, "-P", "-m", "sitegen.evaluation.machine.describe_devices", kind]
+    return _gpus() if kind == "cuda" else [_cpu(torch_version(torch_folder))]
+
+
+def _cpu(torch: str) -> Device:
+    model = re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    name = " ".join(model[1].split()) if model else platform.machine()
+    environment = Environment(
+        f"CPU: {name}", torch, platform.python_version(), sitegen=__version__, on_cpu=True
+    )
+    # Idle OpenMP threads would otherwise spin in one process while the other is timed.
+    variables = {"CUDA_VISIBLE_DEVICES": "", "OMP_WAIT_POLICY": "PASSIVE"}
+    return Device("cpu", CPU, environment, variables, psutil.virtual_memory().total)
+
+
+def _gpus() -> list[Device]:
+    command = [sys.executable, "-P", "-m", "sitegen.evaluation.machine.describe_devices"]
     try:
         answer = subprocess.run(
             command, env=clean_environment(), capture_output=True, text=True, timeout=_LONGEST_WAIT
@@ -68,7 +88,7 @@ def visible_devices(kind: str) -> list[Device]:
         raise NoDeviceError(f"torch didn't describe the device within {_LONGEST_WAIT} s") from None
     if answer.returncode != 0:
         cause = scrub_log(answer.stderr).rpartition("\n")[2] or f"exit status {answer.returncode}"
-        raise NoDeviceError(f"torch can't use the {'GPU' if kind == 'cuda' else 'CPU'}: {cause}")
+        raise NoDeviceError(f"torch can't use the GPU: {cause}")
     described = json.loads(answer.stdout.splitlines()[-1])
     return [Device(**{**entry, "environment": Environment(**entry["environment"])}) for entry in described]
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from sitegen.evaluation.machine.device import find_devices
 from tests.evaluation.folders import HONEST, command, stored_runs, write_folder
 
 TORCH = """
@@ -88,3 +89,8 @@ def test_doctor_tries_a_card_that_is_in_no_doubt(machine):
     problems = json.loads(machine("-c", CHECK, cuIpcGetMemHandle=801, DISPLAY=1).stdout)
     assert "CUDA_ERROR_NOT_SUPPORTED" in problems["Sharing GPU 0"]
     assert problems["Display on GPU 0"] == ""
+
+
+def test_torchs_version_is_read_as_torch_gives_it():
+    torch = pytest.importorskip("torch", reason="it is compared with torch")
+    assert find_devices("cpu")[0].environment.torch == torch.__version__
