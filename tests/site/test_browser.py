@@ -74,7 +74,7 @@ def test_line_links(tab, shown):
     expect(tab.locator("#L6")).to_be_in_viewport()
     tab.click("#L4 a")
     tab.click("#L2 a", modifiers=["Shift"])
-    assert tab.url.endswith("#L2-L4")
+    expect(tab).to_have_url(tab.url.partition("#")[0] + "#L2-L4")
     tab.get_by_role("link", name="7:13").click()
     expect(tab.locator(".selected.marked")).to_contain_text("int i = blockIdx.x")
 

@@ -69,7 +69,7 @@ def test_a_range_of_lines_by_keyboard(tab, shown):
     tab.focus("#code")
     for key in ("ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown", "Shift+ArrowUp"):
         tab.keyboard.press(key)
-    assert tab.url.endswith("#L6-L8")
+    expect(tab).to_have_url(tab.url.partition("#")[0] + "#L6-L8")
 
 
 def test_a_range_of_lines_by_touch(browser, shown):
@@ -78,7 +78,7 @@ def test_a_range_of_lines_by_touch(browser, shown):
         visit(tab, shown, BEST)
         for line, fragment in ((8, "#L8"), (5, "#L5-L8"), (11, "#L11")):
             tab.tap(f"#L{line} a[data-line]")
-            assert tab.url.endswith(fragment)
+            expect(tab).to_have_url(tab.url.partition("#")[0] + fragment)
 
 
 @pytest.mark.parametrize(
