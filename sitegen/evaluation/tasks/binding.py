@@ -70,8 +70,10 @@ def bind(
     """`entry` is None for the reference. The same seed gives the same weights."""
     if entry and entry.model_class:
         if seeded_with:
-            return _bind_model(seeded_model(program, seed, seeded_with, entry.model_class), signature)
-        return _bind_model(program.model(seed, entry.model_class), signature)
+            model = seeded_model(program, seed, seeded_with, entry.model_class)
+        else:
+            model = program.model(seed, entry.model_class)
+        return _bind_model(model, signature, program.device)
     model = program.model(seed)
     call = program.adapter.kernel_call(model, entry) if entry else model
     return Bound(call, model, [*stored_state(model).values()], [])
@@ -88,7 +90,7 @@ def bind_with_weights(program: TaskProgram, entry: EntryPoint, seed: int, bindin
     return bound
 
 
-def _bind_model(model: torch.nn.Module, signature: Signature) -> Bound:
+def _bind_model(model: torch.nn.Module, signature: Signature, device: torch.device) -> Bound:
     """Match by name, then by its last word, then by shape, kind and order. Constants are left alone."""
     free, constants = stored_state(model), {each.name for each in signature if each.role is Role.CONSTANT}
     given = [each for each in signature if each.changes or each.name not in constants]
@@ -103,6 +105,9 @@ def _bind_model(model: torch.nn.Module, signature: Signature) -> Bound:
                 twins = [name for name in twins if _last_word(name) == _last_word(each.name)]
             alike = (name for name in twins if isinstance(free[name], torch.nn.Parameter) == each.parameter)
             matched[each.name] = free.pop(next(alike, twins[0]))
+    for tensor in (matched[each.name] for each in given if each.changes and each.name in matched):
+        # It is put back before each call, and a kernel may move it to the device only once.
+        tensor.data = tensor.to(device)
     unmatched = [name for name, tensor in free.items() if isinstance(tensor, torch.nn.Parameter)]
     return Bound(model, model, [matched.get(each.name) for each in signature], unmatched)
 
