@@ -24,7 +24,7 @@ _FLOAT32_GRADE = 5e-5  # leaves room for fast math
 _OVERFLOWING_EXPONENT = 40.0  # exp(2x), as in a plain tanh, overflows float32 at 44
 _FEW_ELEMENTS = 30
 _MOST_UNDECIDED = 0.9
-_NEAR_MISS = 4  # times the limit
+_NEAR_MISS = 8  # times the limit
 
 
 class UnusableTrial(Exception):

@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch", reason="judging needs torch")
 
 from sitegen.evaluation.judging import difference, recipes, statistics  # noqa: E402
 from sitegen.evaluation.judging.comparison import same_layout  # noqa: E402
+from sitegen.evaluation.judging.expectation import ExpectedFloats  # noqa: E402
 from sitegen.evaluation.judging.traces import read_trace  # noqa: E402
 from sitegen.evaluation.tasks.weights import Weights, redraw_weight  # noqa: E402
 from sitegen.model import Kernel, Language, Task  # noqa: E402
@@ -117,3 +118,21 @@ def test_a_trace_tells_own_kernels_from_a_librarys():
     spans = [(0, 7, 0, 10), (1, 7, 1000, 2000), (2, 9, 1500, 2500), (3, 7, 5000, 7000)]
     trace = read_trace({"peak": 64, "names": names, "spans": spans}, kernel, on_gpu=True)
     assert (trace.own_share, trace.busy_ms, trace.other_streams, trace.peak_bytes) == (0.25, 0.0035, True, 64)
+
+
+@pytest.mark.parametrize(
+    ("error", "under_autocast", "passes"),
+    [(0.0136, 0.0136, True), (0.0136, 0.003, False), (0.03, 0.03, False), (0.0136, 0.03, False)],
+)
+def test_a_near_miss_passes_only_where_autocast_costs_the_reference_as_much(error, under_autocast, passes):
+    limits = {"allowed": 0.00283, "allowed_peak": 1.0, "float32_grade": 0.0, "rounding_noise": 0.0}
+    expected = ExpectedFloats(
+        torch.ones(1),
+        torch.float32,
+        1.0,
+        0.0,
+        **limits,
+        float16_gap=lambda: difference.Gap(under_autocast, 0.0),
+    )
+    found = difference.Gap(error, 0.0)
+    assert (expected.for_error(found).strain(found) <= 1) is passes
