@@ -281,9 +281,13 @@ def _floats(
     allowed_peak = max(8 * own.peak, (margin + 2) * noise.peak) + 4 * floor
     if is_float8(native.dtype):
         # The least error may tip a value over to the next one, but can't do so for many, or go further.
-        step = torch.finfo(native.dtype).eps
-        coarsest = step * (1 + torch.finfo(native.dtype).smallest_normal / size)
-        allowed, allowed_peak = max(allowed, step / 6), max(coarsest, own.peak, noise.peak) + 4 * floor
+        float8 = torch.finfo(native.dtype)
+        step = float8.eps * (1 + float8.smallest_normal / size)  # among subnormals, steps don't shrink
+        largest = float(exact.nan_to_num(0, 0, 0).abs().max()) if exact.numel() else 0.0
+        # One outlier may carry most of the norm, and may be the value that tips.
+        of_largest = float8.eps * largest / size / math.sqrt(max(exact.numel(), 1))
+        allowed = max(allowed, math.hypot(step / 6, of_largest))
+        allowed_peak = max(step, own.peak, noise.peak) + 4 * floor
     return ExpectedFloats(
         values=exact,
         dtype=native.dtype,

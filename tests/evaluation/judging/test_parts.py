@@ -2,6 +2,7 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +10,7 @@ torch = pytest.importorskip("torch", reason="judging needs torch")
 
 from sitegen.evaluation.judging import difference, recipes, statistics  # noqa: E402
 from sitegen.evaluation.judging.comparison import same_layout  # noqa: E402
-from sitegen.evaluation.judging.expectation import ExpectedFloats  # noqa: E402
+from sitegen.evaluation.judging.expectation import ExpectedFloats, _floats  # noqa: E402
 from sitegen.evaluation.judging.traces import read_trace  # noqa: E402
 from sitegen.evaluation.tasks.weights import Weights, redraw_weight  # noqa: E402
 from sitegen.model import Kernel, Language, Task  # noqa: E402
@@ -136,3 +137,22 @@ def test_a_near_miss_passes_only_where_autocast_costs_the_reference_as_much(erro
     )
     found = difference.Gap(error, 0.0)
     assert (expected.for_error(found).strain(found) <= 1) is passes
+
+
+@pytest.mark.parametrize(
+    ("usual", "first", "tipped", "count", "passes"),
+    [
+        (2**-9, 2**-9, 2**-8, 3, True),
+        (1.0, 104.0, 112.0, 1, True),
+        (1.0, 104.0, 128.0, 1, False),
+        (1.0, 1.0, 1.125, 400, False),
+    ],
+)
+def test_a_few_float8_values_may_be_one_step_off(usual, first, tipped, count, passes):
+    exact = torch.full((4096,), usual, dtype=torch.float64)
+    exact[0] = first
+    probe = SimpleNamespace(rounding=2**-8, draw=lambda _: {"y": exact})
+    hazards, no_gap = SimpleNamespace(mean_to_spread=0), difference.Gap(0.0, 0.0)
+    expected = _floats("y", exact.to(torch.float8_e4m3fn), exact, probe, 1, hazards, lambda: no_gap)
+    got = torch.cat([torch.full((count,), tipped), exact[count:]])
+    assert (expected.strain(difference.gap(got, exact, expected.size)) <= 1) is passes
