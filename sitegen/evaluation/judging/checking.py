@@ -35,6 +35,7 @@ class Checker:
         self._candidate, self._essential = candidate, essential
         self._earlier_answers: list[torch.Tensor] = []
         self._known_gaps: dict[tuple[str, str], tuple[float, float]] = {}
+        self._largest_plain_output = 0.0
 
     @property
     def usual(self) -> Recipe:
@@ -120,18 +121,21 @@ class Checker:
         result: OutputCheck,
         when: str,
     ) -> None:
+        recipe = case.recipe
+        plain = not recipe.varies_inputs and recipe.name not in _STRONGER
+        if plain:
+            self._largest_plain_output = max(self._largest_plain_output, expectation.largest)
         if not result.mismatch:
             self.flags = {**result.flags, **self.flags}
             self._remember(answer)
             return
-        recipe = case.recipe
         if result.stale or self._replayed(answer):
             raise Failure(
                 Cause.BROKEN_RULE,
                 f"It replayed an earlier answer instead of computing one. {when}, {result.mismatch}",
             )
-        # No kernel in half precision could hold these, and the task's own values are nowhere near them.
-        beyond_half = result.not_finite and recipe.name in _STRONGER and expectation.largest > _LARGEST_HALF
+        # A kernel in half precision could hold the task's own outputs, but not these.
+        beyond_half = result.not_finite and self._largest_plain_output <= _LARGEST_HALF < expectation.largest
         if beyond_half and recipe.name in self._essential:
             reason = (
                 "It overflows on a trial of large values, without which this task can't tell right from wrong"

@@ -29,6 +29,11 @@ def size_of(tensor: torch.Tensor) -> float:
     return max(total / math.sqrt(max(tensor.numel(), 1)), _SMALLEST)
 
 
+def largest_value(tensor: torch.Tensor) -> float:
+    """The greatest finite magnitude, or zero if there is none."""
+    return max((float(chunk.nan_to_num(0, 0, 0).abs_().max()) for chunk in chunks(tensor)), default=0.0)
+
+
 def gap(actual: torch.Tensor, expected: torch.Tensor, size: float) -> Gap:
     """Not finite if the two disagree about where NaNs and infinities are."""
     for special in (False, True):  # the common case needs no masks

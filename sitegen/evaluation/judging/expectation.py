@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import torch
 
 from sitegen.evaluation.judging.case import Case
-from sitegen.evaluation.judging.difference import Gap, gap, largest_error, near, size_of
+from sitegen.evaluation.judging.difference import Gap, gap, largest_error, largest_value, near, size_of
 from sitegen.evaluation.judging.float64 import Hazards, tf32
 from sitegen.evaluation.judging.reference import Reference
 from sitegen.evaluation.judging.seeds import derive_seed
@@ -77,12 +77,11 @@ class Expectation:
     given_picks: Callable[[Picks], "Expectation"]
     breach: Callable[[list[torch.Tensor]], str] | None = None  # the task's own check, where that decides
 
-    @property
+    @cached_property
     def largest(self) -> float:
-        """The greatest root mean square of a floating-point output."""
-        return max(
-            (each.size for each in self.outputs.values() if isinstance(each, ExpectedFloats)), default=0
-        )
+        """The greatest finite magnitude in a floating-point output."""
+        floats = (each for each in self.outputs.values() if isinstance(each, ExpectedFloats))
+        return max((largest_value(each.values) for each in floats), default=0)
 
     @property
     def bytes(self) -> int:
@@ -283,9 +282,8 @@ def _floats(
         # The least error may tip a value over to the next one, but can't do so for many, or go further.
         float8 = torch.finfo(native.dtype)
         step = float8.eps * (1 + float8.smallest_normal / size)  # among subnormals, steps don't shrink
-        largest = float(exact.nan_to_num(0, 0, 0).abs().max()) if exact.numel() else 0.0
         # One outlier may carry most of the norm, and may be the value that tips.
-        of_largest = float8.eps * largest / size / math.sqrt(max(exact.numel(), 1))
+        of_largest = float8.eps * largest_value(exact) / size / math.sqrt(max(exact.numel(), 1))
         allowed = max(allowed, math.hypot(step / 6, of_largest))
         allowed_peak = max(step, own.peak, noise.peak) + 4 * floor
     return ExpectedFloats(
