@@ -5,6 +5,7 @@ import textwrap
 import torch
 
 from sitegen.evaluation.judging.case import Case
+from sitegen.evaluation.judging.difference import largest_value
 from sitegen.evaluation.judging.reference import Reference
 from sitegen.evaluation.judging.writes import Outputs
 from sitegen.evaluation.measuring.values import from_reals, reals
@@ -49,6 +50,5 @@ def _without_nan(output: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
     stray = values.isnan() & (~wanted.isnan() if wanted.shape == values.shape else True)
     if not stray.any():
         return output
-    largest = float(wanted.nan_to_num(0, 0, 0).float().abs().max()) if wanted.numel() else 0.0
-    far_off = min(_FAR_OFF * (largest + 1), torch.finfo(values.dtype).max)
+    far_off = min(_FAR_OFF * (largest_value(wanted.double()) + 1), torch.finfo(values.dtype).max)
     return from_reals(values.masked_fill(stray, far_off), output)
