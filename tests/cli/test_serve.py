@@ -71,7 +71,9 @@ def test_it_follows_the_last_build_and_every_change_until_ctrl_c(sitegen, kernel
 
     (kernels / "added.py").write_text("open('executed', 'w')\ndef forward(x):\n    return x\n")
     eventually(lambda: "relu/added" in serving.get("data/kernels.csv"))
-    assert not list(Path().rglob("executed")) and not list(Path("content").rglob("*.json"))
+    # rglob raises if the server removes its staging folder meanwhile.
+    assert not any("executed" in files for _, _, files in os.walk("."))
+    assert not list(Path("content").rglob("*.json"))
 
     Path("content/site.toml").write_text('titel = "Mended"')
     eventually(lambda: "Did you mean title?" in serving.get())
