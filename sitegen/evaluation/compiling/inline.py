@@ -7,8 +7,9 @@ import os
 import re
 import shlex
 import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,7 @@ _MAKE_THE_FILES = (
     "no_implicit_headers",
 )  # fmt: skip
 _CODE = (".cu", ".cuh", ".cpp", ".h", ".hpp")
+_LOCAL_INCLUDE = re.compile(r'#\s*include\s*"([^"\n]+)"')
 _COMPILER_VARIABLE = re.compile(r"CC|CXX|CPATH|LIBRARY_PATH|\w*NVCC\w*|\w+_INCLUDE_PATH")
 _MAY_BE_FROM_SLIMMING = ("namespace", "not a member", "incomplete", "declared", "undefined", "not name", "::")
 _Supply = Callable[[Path], list[str]]  # writes headers below a folder, and returns their flags
@@ -100,7 +102,10 @@ class _Redirected:
         if "sources" in options:
             options["sources"] = [self._locate(path) for path in _listed(options["sources"])]
         files = [Path(path) for path in options.get("sources", ())]
-        contents = [(file.name, file.read_text("utf-8", "replace")) for file in files]
+        contents = [
+            (file.name, file.read_text("utf-8", "replace"))
+            for file in dict.fromkeys([*files, *self._written(options)])
+        ]
         built = self.folder / content_key(sorted((options | {"sources": contents}).items()))
         if built in self.loaded:
             return self.loaded[built]
@@ -137,6 +142,24 @@ class _Redirected:
             each.read_text("utf-8", "replace") for each in self.folder.iterdir() if each.suffix in _CODE
         ]
         return "\n".join(blank_comments_and_literals(str(text)) for text in texts)
+
+    def _written(self, options: dict[str, Any]) -> list[Path]:
+        """The call's sources in this process's scratch folder, and the files there that they include.
+
+        The kernel writes these anew in each process, so they count by their content and not by their path.
+        """
+        scratch = Path(tempfile.gettempdir()).resolve()
+
+        def in_scratch(files: Iterable[Path]) -> list[Path]:
+            found = [file for file in files if file.is_relative_to(scratch) and file.is_file()]
+            return [file for file in found if not file.is_relative_to(self.folder)]
+
+        sources = in_scratch(map(Path, options.get("sources", ())))
+        return sources + in_scratch(
+            (file.parent / name).resolve()
+            for file in sources
+            for name in _LOCAL_INCLUDE.findall(file.read_text("utf-8", "replace"))
+        )
 
     def _locate(self, path: str) -> str:
         beside = self.folder / path
@@ -206,7 +229,9 @@ class _Redirected:
         except ExtensionError as failure:
             error = str(failure)
         witness.stat()
-        provenance = provenance_of(self.toolchain, scratch, error, started, self.folder)
+        provenance = provenance_of(
+            self.toolchain, scratch, error, started, self.folder, *self._written(options)
+        )
         if error:
             return ExtensionRecord(provenance, 0, error, cause_of(_errors(error)) is Cause.BUILD_ERROR)
         return ExtensionRecord(provenance, next(scratch.glob("*.so")).stat().st_size)

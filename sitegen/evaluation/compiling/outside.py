@@ -20,14 +20,14 @@ from sitegen.parsers.compiler import missing_header, parse_dependencies, parse_m
 _SYSTEM = ("/usr/include", "/usr/lib", "/usr/lib64")
 
 
-def provenance_of(toolchain: Toolchain, folder: Path, output: str, started: float, own: Path) -> Provenance:
-    """What the compilers that ran in `folder` read or missed. Files below `own` are the kernel's or ours."""
+def provenance_of(toolchain: Toolchain, folder: Path, output: str, started: float, *own: Path) -> Provenance:
+    """What the compilers that ran in `folder` read or missed, apart from the files in or below `own`."""
     errors = [message for message in parse_messages(output) if message.severity == "error"]
     read = [
         path for rule in folder.glob("*.d") for path in parse_dependencies(rule.read_text(errors="replace"))
     ]
     read += [error.file for error in errors]  # after a fatal error there is no list
-    paths = [path for path in outside_only(read, toolchain) if not path.is_relative_to(own)]
+    paths = [path for path in outside_only(read, toolchain) if not any(map(path.is_relative_to, own))]
     paths += _chosen_libraries(toolchain.options)
     names = {_name_of(path, toolchain.options) for path in paths}
     files = tuple(sorted(names | {header for error in errors if (header := missing_header(error))}))

@@ -17,6 +17,17 @@ from tests.evaluation.compiling.miniature import (
     results_without_a_compiler,
 )
 
+
+def writes_and_loads(folder, value):
+    """A statement that writes a source and its header to a folder, and loads them."""
+    source = PLAIN_MODULE % ('#include "value.h"', "VALUE")
+    return (
+        f"folder = pathlib.Path({folder}); (folder / 'value.h').write_text('#define VALUE {value}'); "
+        f"(folder / 'op.cpp').write_text({source!r}); value = load('same', [str(folder / 'op.cpp')]).value"
+    )
+
+
+WRITER = f"{IMPORTS}import pathlib, tempfile\ndef forward(): return value\n"
 EXTENSIONS = [
     python("eager", f"{IMPORTS}ext = {inline(1)}\ndef forward(): return ext.value"),
     python("lazy", f"{IMPORTS}def forward():\n    unused = 1\n    return {inline(2)}.value"),
@@ -32,6 +43,12 @@ EXTENSIONS = [
         "def forward(): return value",
     ),
 ]
+WRITERS = [
+    python("writes-here", WRITER + writes_and_loads("", 5)),
+    python("writes-to-temporary", WRITER + writes_and_loads("tempfile.mkdtemp()", 6)),
+    python("writes-badly", f"{WRITER}try: {writes_and_loads('', '+')}\nexcept RuntimeError: value = 7"),
+    python("rewrites-a-header", f"{WRITER}{writes_and_loads('', 0)}\n{writes_and_loads('', 8)}"),
+]
 FAILING = [
     python("broken", f"{IMPORTS}needs_a_gpu = torch.ones(1).cuda()\next = {inline('1 1')}"),
     python("cuda", f"{IMPORTS}ext = load_inline('a', '', cuda_sources='__global__ void f() {{}}')"),
@@ -45,6 +62,14 @@ def builds(real_cpu):
 
 def test_extensions_of_one_name_load_side_by_side_with_no_compiler(builds):
     assert results_without_a_compiler(builds[kernel.name] for kernel in EXTENSIONS) == [1, 2, 3, 4]
+
+
+def test_sources_that_a_kernel_writes_are_compiled_once(real_cpu, tmp_path, monkeypatch):
+    builds = build(WRITERS, real_cpu)
+    assert not any(each.provenance.files for each in builds.values())
+    monkeypatch.chdir(tmp_path)  # each worker has a folder of its own
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert results_without_a_compiler(builds[kernel.name] for kernel in WRITERS) == [5, 6, 7, 8]
 
 
 def test_an_extension_that_does_not_compile_fails_the_build(builds):
