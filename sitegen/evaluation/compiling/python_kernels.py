@@ -154,10 +154,21 @@ def with_report(kernel: Kernel, artifact: Artifact, toolchain: Toolchain) -> Bui
     return Build(kernel, artifact, flags=flags, report=report, provenance=provenance)
 
 
+def why_an_extension_failed(build: Build) -> str:
+    """The first error of an extension that a loaded kernel went on without, as a sentence, or nothing."""
+    if build.artifact is None or build.artifact.kind != "python":
+        return ""
+    errors = [record.error for record in _records(Path(build.artifact.path).parent) if record.error]
+    return _failure(build.kernel, errors[0]).reason if errors else ""
+
+
+def _records(folder: Path) -> list[ExtensionRecord]:
+    return [*filter(None, map(ExtensionRecord.read, sorted(folder.glob("*"))))]
+
+
 def _provenance(folder: Path, toolchain: Toolchain) -> Provenance:
     """Of all the extensions in a kernel's folder. Loading builds again any whose files have changed since."""
-    records = filter(None, map(ExtensionRecord.read, folder.iterdir()))
-    files = tuple(sorted({name for record in records for name in record.provenance.files}))
+    files = tuple(sorted({name for record in _records(folder) for name in record.provenance.files}))
     return Provenance(files=files, digest=digest_of(files, toolchain.options))
 
 

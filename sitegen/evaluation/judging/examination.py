@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from sitegen.evaluation.compiling.python_kernels import why_an_extension_failed
 from sitegen.evaluation.judging.attempts import Attempt, Attempts
 from sitegen.evaluation.judging.candidate import Candidate, Entrant
 from sitegen.evaluation.judging.checking import Checker
@@ -102,9 +103,10 @@ class Examination:
         if attempt.binding in _FROZEN:
             self._flags[Flag.FROZEN_WEIGHTS] = _FROZEN[attempt.binding]
         if trace.own_share is not None and trace.own_share < _LIBRARY_ONLY_BELOW:
-            self._flags[Flag.LIBRARY_ONLY] = (
-                f"Its own kernels take {trace.own_share:.1%} of its time; a library does the rest."
-            )
+            text = f"Its own kernels take {trace.own_share:.1%} of its time; a library does the rest."
+            if error := why_an_extension_failed(self._job.build):
+                text += f" It goes on without an extension that doesn't build. {error}"
+            self._flags[Flag.LIBRARY_ONLY] = text
         if trace.other_streams:
             self._flags[Flag.SIDE_STREAM] = "It runs work on streams other than the default; all are timed."
         if self._device.spec.environment.display:

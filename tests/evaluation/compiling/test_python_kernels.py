@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sitegen.evaluation.compiling.loader import load
+from sitegen.evaluation.compiling.python_kernels import why_an_extension_failed
 from sitegen.model import Verdict
 from tests.evaluation.compiling.miniature import (
     IMPORTS,
@@ -75,6 +76,11 @@ def test_sources_that_a_kernel_writes_are_compiled_once(real_cpu, tmp_path, monk
 def test_an_extension_that_does_not_compile_fails_the_build(builds):
     assert builds["broken"].verdict is Verdict.BUILD_FAILED
     assert builds["broken"].reason.startswith("Compile error at line 5 of main.cpp: expected")
+
+
+def test_an_error_that_a_kernel_catches_can_still_be_told(builds):
+    assert why_an_extension_failed(builds["falls-back"]).startswith("Compile error at line 5 of main.cpp")
+    assert why_an_extension_failed(builds["eager"]) == ""
 
 
 def test_inline_cuda_is_not_run_on_the_cpu(builds):
