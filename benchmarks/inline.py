@@ -14,13 +14,17 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from compile_common import cpu_meter, options, spread, toolchain_of
+from compile_common import cpu_meter, kernels_of, options, spread, toolchain_of
 from sass import code_of, compare, function_code
 
 from sitegen.evaluation.compiling import build_kernels
 from sitegen.evaluation.compiling.inline_units import InlineBuilder
-from sitegen.model import Language, Settings
-from sitegen.sources import load_collection
+from sitegen.model import Language
+from sitegen.model.compiled import leading_language
+
+
+def inline_language(kernel):
+    return leading_language(kernel) if "load_inline(" in (kernel.source or "") else None
 
 
 def keeping_cubins(folder):
@@ -63,11 +67,7 @@ def main():
     parser.add_argument("--baseline-count", type=int, default=4, help="kernels that torch builds too")
     arguments = parser.parse_args()
     toolchain = toolchain_of(arguments)
-    settings = Settings(sources=tuple(arguments.source), task_filters=tuple(arguments.task))
-    kernels = [
-        kernel for kernel in load_collection(settings).kernels if "load_inline(" in (kernel.source or "")
-    ]
-    kernels = spread(kernels, arguments.limit or len(kernels))
+    kernels = kernels_of(arguments, inline_language)
 
     with cpu_meter() as ours:
         builds, shared = build_shared(kernels, toolchain)
