@@ -1,1 +1,1 @@
-"""Parsers for tool output, shared by reported and measured data."""
+"""Parsers for what tools print and sources hold, shared by the packages above."""

@@ -8,17 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from sitegen.model import Language
+from sitegen.parsers.includes import quoted_includes
 from sitegen.sources.drafts import KernelDraft, TaskDraft
 from sitegen.sources.files import read_text
 from sitegen.sources.task_files import printable
 
 LANGUAGES = {".cu": Language.CUDA, ".cpp": Language.CPP, ".cc": Language.CPP, ".py": Language.PYTHON}
 
-# Comments and strings are matched too, so that an #include inside one is passed over.
-_INCLUDE = re.compile(
-    r'^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]+)"|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"',
-    re.MULTILINE | re.DOTALL,
-)
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w[\w.]*) +)?import +(\([^()]*\)|[\w., ]+)", re.MULTILINE)
 _NAMED_SOURCE = re.compile(r"""["'](\w[\w./ -]{0,200}\.(?:cu|cuh|cpp|cc|h|hpp))["']""")
 _LIBRARIES = {"torch", "triton", "numpy", "einops", *sys.stdlib_module_names}  # triton.py is a kernel's name
@@ -42,7 +38,7 @@ def _local_files(kernel: Path, source: str, root: Path, warnings: list[str]) -> 
     pending = [(kernel.name, source)]
     while pending:
         user, text = pending.pop()
-        for wanted in _python_needs(text) if user.endswith(".py") else filter(None, _INCLUDE.findall(text)):
+        for wanted in _python_needs(text) if user.endswith(".py") else quoted_includes(text):
             candidates = map(posixpath.normpath, (posixpath.join(posixpath.dirname(user), wanted), wanted))
             # pathlib's test raises on a name that is too long
             name = next((each for each in candidates if os.path.isfile(kernel.parent / each)), "")  # noqa: PTH113

@@ -75,6 +75,12 @@ def test_a_solution_of_several_files_with_compile_options(tmp_path):
     assert kernel.needs == ("cudnn", "cutlass", "torch")
 
 
+def test_a_file_that_only_a_comment_includes_is_still_compiled(tmp_path):
+    sources = {"main.cpp": f'/*\n#include "k.cu"\n*/\n{BINDING}', "k.cu": ""}
+    (kernel,) = load(write(tmp_path, sol_problem(solution("c", sources, languages=["cuda_cpp"])))).kernels
+    assert kernel.build.units == ("k.cu",)
+
+
 def test_flashinfers_default_binding_is_tvm_ffi(tmp_path):
     given = solution("c", {"k.cu": "TVM_FFI_DLL_EXPORT_TYPED_FUNC(run, f);"}, languages=None, language="cuda")
     (kernel,) = load(write(tmp_path, sol_problem(given))).kernels

@@ -43,6 +43,7 @@ from sitegen.evaluation.machine.processes import run_tool
 from sitegen.model import Cause, Language
 from sitegen.model.plain import from_plain
 from sitegen.parsers.compiler import Message, missing_symbols, parse_messages, parse_undefined_symbols
+from sitegen.parsers.includes import quoted_includes
 from sitegen.temporary import temporary_folder
 
 _ORIGINALS: dict[str, Callable[..., Any]] = {
@@ -58,7 +59,6 @@ _MAKE_THE_FILES = (
     "no_implicit_headers",
 )  # fmt: skip
 _CODE = (".cu", ".cuh", ".cpp", ".h", ".hpp")
-_LOCAL_INCLUDE = re.compile(r'#\s*include\s*"([^"\n]+)"')
 _COMPILER_VARIABLE = re.compile(r"CC|CXX|CPATH|LIBRARY_PATH|\w*NVCC\w*|\w+_INCLUDE_PATH")
 _MAY_BE_FROM_SLIMMING = ("namespace", "not a member", "incomplete", "declared", "undefined", "not name", "::")
 _Supply = Callable[[Path], list[str]]  # writes headers below a folder, and returns their flags
@@ -158,7 +158,7 @@ class _Redirected:
         return sources + in_scratch(
             (file.parent / name).resolve()
             for file in sources
-            for name in _LOCAL_INCLUDE.findall(file.read_text("utf-8", "replace"))
+            for name in quoted_includes(file.read_text("utf-8-sig", "replace"))
         )
 
     def _locate(self, path: str) -> str:

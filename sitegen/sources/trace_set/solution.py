@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sitegen.model import BuildOptions, Language
+from sitegen.parsers.includes import quoted_includes
 from sitegen.parsers.literal import MAX_CHARACTERS
 from sitegen.sources.drafts import KernelDraft, TaskDraft
 from sitegen.sources.files import read_text
@@ -146,8 +147,7 @@ def _imports_from_root(files: dict[str, str]) -> bool:
 
 def _units(others: dict[str, str], files: dict[str, str]) -> tuple[str, ...]:
     """The files that are compiled by themselves. One that another includes would be defined twice."""
-    includes = re.findall(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', "\n".join(files.values()), re.MULTILINE)
-    included = set(map(posixpath.basename, includes))
+    included = {posixpath.basename(name) for text in files.values() for name in quoted_includes(text)}
     paths = map(PurePosixPath, sorted(others))
     return tuple(str(path) for path in paths if path.suffix in _COMPILED and path.name not in included)
 
