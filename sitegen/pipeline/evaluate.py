@@ -170,7 +170,10 @@ class Evaluation:
 
 def options_of(settings: Settings) -> Options:
     seed = secrets.randbits(48) if settings.seed is None else settings.seed
-    return Options(seed, settings.timeout, settings.compile_timeout, settings.jobs, settings.ends_hangs_early)
+    stops_at = time.time() + (settings.max_time or math.inf)
+    return Options(
+        seed, settings.timeout, settings.compile_timeout, settings.jobs, settings.ends_hangs_early, stops_at
+    )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What can be asked of a scheduler, and what comes back."""
 
+import math
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -25,6 +26,7 @@ class Options:
     compile_timeout: float = 180.0
     jobs: int | None = None
     ends_hangs_early: bool = False
+    stops_at: float = math.inf  # by the wall clock, which a cluster's machines share; it only sizes batches
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -13,23 +14,25 @@ from sitegen.evaluation.profiling import ProfileJob
 from sitegen.evaluation.profiling.batches import LARGEST_BATCH, Profiler
 from sitegen.evaluation.profiling.process import Context
 from sitegen.evaluation.scheduling.background import Post, Seat
-from sitegen.evaluation.scheduling.orders import Outcome, ProfileOrder
+from sitegen.evaluation.scheduling.orders import Options, Outcome, ProfileOrder
 from sitegen.model import Cause, Record, Workload
 from sitegen.model.record import about, is_about
 
 _MOST_PER_GPU = 4
 _CORES_EACH = 4
+_DEVICE_SECONDS_EACH = 6.0  # for all of a kernel's profiles, in a collection with whole networks
 
 
 class Profilers:
     def __init__(
-        self, devices: Sequence[Device], jobs: int, timeout: float, post: Post, stop: threading.Event
+        self, devices: Sequence[Device], jobs: int, options: Options, post: Post, stop: threading.Event
     ) -> None:
         self._waiting: list[tuple[int, int, ProfileOrder, ProfileJob]] = []
         self._tickets = itertools.count()
+        self._stops_at = options.stops_at
         self.seats: dict[Seat, Profiler] = {}
         for device in devices:
-            profiler = Profiler(Context(device, timeout, stop))
+            profiler = Profiler(Context(device, options.timeout, stop))
             count = min(jobs // (_CORES_EACH * len(devices)), _MOST_PER_GPU) if device.kind == "cuda" else 1
             self.seats |= {Seat(device, post): profiler for _ in range(max(count, 1))}
 
@@ -43,7 +46,7 @@ class Profilers:
     def dispatch(self) -> None:
         """Deal the most urgent orders out to the free seats."""
         free = [seat for seat in self.seats if not seat.busy]
-        count = min(len(self._waiting), LARGEST_BATCH * len(free))
+        count = min(len(self._waiting), sum(self._batch_size(seat.device) for seat in free))
         taken = [heapq.heappop(self._waiting)[2:] for _ in range(count)]
         for number, seat in enumerate(free[:count]):
             batch = dict(taken[number :: len(free)])
@@ -52,6 +55,12 @@ class Profilers:
     def close(self) -> None:
         for seat in self.seats:
             seat.close()
+
+    def _batch_size(self, device: Device) -> int:
+        """As many kernels as should be done in the time left, since a stop loses the batches in progress."""
+        sharing = sum(seat.device is device for seat in self.seats)
+        fitting = (self._stops_at - time.time()) / (_DEVICE_SECONDS_EACH * sharing)
+        return int(min(max(fitting, 1), LARGEST_BATCH))
 
 
 def without_profiles(

@@ -52,7 +52,7 @@ class Scheduler:
         post, jobs = self._pool.mailbox.put, self._pool.jobs
         self._judges = Judges(devices, options.timeout, post, self._stop.is_set)
         self._baselines = Baselines(devices, jobs, options, post, self._stop.is_set)
-        self._profilers = Profilers(devices, jobs, options.timeout, post, self._stop)
+        self._profilers = Profilers(devices, jobs, options, post, self._stop)
         if devices:
             toolchain = Toolchain.detect(devices[0].kind, devices[0].environment.capability)
             self.capabilities = capabilities_of(devices, toolchain)
