@@ -30,11 +30,12 @@ class Profilers:
         self._waiting: list[tuple[int, int, ProfileOrder, ProfileJob]] = []
         self._tickets = itertools.count()
         self._stops_at = options.stops_at
+        on_gpus = any(device.kind == "cuda" for device in devices)
+        self._seats_each = max(min(jobs // (_CORES_EACH * len(devices)), _MOST_PER_GPU), 1) if on_gpus else 1
         self.seats: dict[Seat, Profiler] = {}
         for device in devices:
             profiler = Profiler(Context(device, options.timeout, stop))
-            count = min(jobs // (_CORES_EACH * len(devices)), _MOST_PER_GPU) if device.kind == "cuda" else 1
-            self.seats |= {Seat(device, post): profiler for _ in range(max(count, 1))}
+            self.seats |= {Seat(device, post): profiler for _ in range(self._seats_each)}
 
     @property
     def running(self) -> int:
@@ -46,7 +47,7 @@ class Profilers:
     def dispatch(self) -> None:
         """Deal the most urgent orders out to the free seats."""
         free = [seat for seat in self.seats if not seat.busy]
-        count = min(len(self._waiting), sum(self._batch_size(seat.device) for seat in free))
+        count = min(len(self._waiting), self._batch_size() * len(free))
         taken = [heapq.heappop(self._waiting)[2:] for _ in range(count)]
         for number, seat in enumerate(free[:count]):
             batch = dict(taken[number :: len(free)])
@@ -56,10 +57,9 @@ class Profilers:
         for seat in self.seats:
             seat.close()
 
-    def _batch_size(self, device: Device) -> int:
+    def _batch_size(self) -> int:
         """As many kernels as should be done in the time left, since a stop loses the batches in progress."""
-        sharing = sum(seat.device is device for seat in self.seats)
-        fitting = (self._stops_at - time.time()) / (_DEVICE_SECONDS_EACH * sharing)
+        fitting = (self._stops_at - time.time()) / (_DEVICE_SECONDS_EACH * self._seats_each)
         return int(min(max(fitting, 1), LARGEST_BATCH))
 
 
